@@ -1,0 +1,5 @@
+"""From 3D scenes to graphs, views and datasets. Names load on first use, because Numba and Open3D import slowly."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

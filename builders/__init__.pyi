@@ -1,0 +1,2 @@
+from .scene import Scene as Scene
+from .scene import SceneObject as SceneObject

@@ -1,0 +1,1 @@
+"""Relations between meshes: angles, distances and support."""

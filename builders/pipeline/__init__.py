@@ -1,0 +1,1 @@
+"""From many scenes to one dataset folder."""

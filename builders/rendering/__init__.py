@@ -1,0 +1,1 @@
+"""Cameras and the views that they see."""

@@ -1,0 +1,36 @@
+"""The entry point: parse the command line, run one subcommand, and turn mendable failures into exit code 2."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from copasg_datasets.errors import InputError
+
+COMMANDS = (
+    "annotate",
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Our own threads and processes fill the cores; BLAS threads beside them only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    parser = argparse.ArgumentParser(prog="copasg", description="Dense spatial scene graphs from 3D scenes.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        command = importlib.import_module(f"copasg_cli.commands.{name}")
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    args = parser.parse_args(arguments)
+    try:
+        return args.run(args) or 0
+    except InputError as error:
+        print(f"copasg: {error}", file=sys.stderr)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"copasg: {where}{error.strerror or error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 2

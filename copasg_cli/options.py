@@ -1,0 +1,25 @@
+"""Options that several subcommands share."""
+
+import argparse
+
+
+def count(text: str) -> int:
+    """An argparse type: a whole number of at least 1."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not {text!r}")
+    return int(text)
+
+
+def add_scene_options(parser: argparse.ArgumentParser) -> None:
+    """How to read a scene file: the arguments of `read_scene`."""
+    parser.add_argument("--up", choices=("y", "z"), type=str.lower, help="the file's up axis")
+    parser.add_argument("--unit", choices=("m", "cm", "mm", "in"), type=str.lower, help="the file's unit of length")
+    parser.add_argument("--objects", metavar="FILE", help="JSON with labels and fronts, by object name")
+
+
+def add_view_options(parser: argparse.ArgumentParser) -> None:
+    """Where to look from: the user's cameras, or a number of cameras that we place."""
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--cameras", metavar="FILE", help="JSON with your cameras, in the file's axes and unit")
+    group.add_argument("--views", metavar="N", type=count, help="place N cameras in free space")
+    parser.add_argument("--seed", metavar="N", type=int, default=0, help="seed for all that is random (default: 0)")

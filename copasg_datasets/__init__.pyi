@@ -1,0 +1,9 @@
+from .camera import Camera as Camera
+from .errors import InputError as InputError
+from .graph import GraphObject as GraphObject
+from .graph import Relations as Relations
+from .graph import SceneGraph as SceneGraph
+from .graph import View as View
+from .predicates import PREDICATES as PREDICATES
+from .predicates import Thresholds as Thresholds
+from .predicates import to_labels as to_labels

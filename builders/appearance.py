@@ -12,8 +12,8 @@ from copasg_datasets.graph import Vector
 class Material:
     """Colours are linear RGB. `texture` is (H, W, 3) or (H, W, 4) uint8 sRGB, and multiplies `color`.
 
-    The texture repeats, and uv (0, 0) is its top left corner, as in glTF. On an object without uvs it is projected along
-    the axis nearest to each face's normal, and repeats every `texture_size` metres.
+    The texture repeats, and uv (0, 0) is its top left corner, as in glTF. On an object without uvs it is projected
+    along the axis nearest to each face's normal, and repeats every `texture_size` metres.
     """
 
     color: Vector = (0.6, 0.6, 0.6)

@@ -7,3 +7,6 @@ from .graph import View as View
 from .predicates import PREDICATES as PREDICATES
 from .predicates import Thresholds as Thresholds
 from .predicates import to_labels as to_labels
+from .rows import array_from_row as array_from_row
+from .rows import arrays_from_table as arrays_from_table
+from .rows import graph_from_row as graph_from_row

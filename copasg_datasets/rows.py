@@ -1,0 +1,108 @@
+"""Between the dataset's rows and scene graphs or arrays. Rows may be in plain, NumPy or torch format."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from copasg_datasets.camera import Camera
+from copasg_datasets.graph import GraphObject, Relations, SceneGraph, View
+from copasg_datasets.predicates import NEEDS_CAMERA, NEEDS_FRONT, PREDICATES, UNKNOWN
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Row = Mapping[str, Any]
+
+RELATION_TYPES = {"subject": np.int32, "predicate": np.int8, "object": np.int32, "parameter": np.float32}
+
+
+def array_from_row(row: Row) -> np.ndarray:
+    """(N, N, 13) float32 parameters, indexed [subject, object, predicate] by position in the row's `objects`.
+
+    NaN is no relation, and a negative number is unknown: predicates 0 to 3 toward an object of unknown front, and the
+    `view_*` predicates of a row of `scenes`.
+    """
+    parts = [row[name] for name in ("relations", "ignored") if name in row]
+    return _array(np.asarray(row["objects"]["front_known"], bool), parts, "views" not in row)
+
+
+def arrays_from_table(table: "pa.Table | pa.RecordBatch") -> Iterator[np.ndarray]:
+    """`array_from_row` for each row of Arrow data, such as `dataset.with_format("arrow")[:100]`, decoding no image."""
+    names = table.schema.names
+    columns = [table[name] for name in ("objects", "relations", "ignored") if name in names]
+    for objects, *structs in zip(*columns):
+        parts = [{name: struct[name].values.to_numpy() for name in RELATION_TYPES} for struct in structs]
+        yield _array(objects["front_known"].values.to_numpy(zero_copy_only=False), parts, "views" not in names)
+
+
+def _array(front_known: np.ndarray, parts: Sequence[Row], has_camera: bool) -> np.ndarray:
+    count = len(front_known)
+    array = np.full((count, count, len(PREDICATES)), np.nan, np.float32)
+    array[:, (~front_known[:, None] & NEEDS_FRONT) | (NEEDS_CAMERA & (not has_camera))] = UNKNOWN
+    for part in map(_relations, parts):
+        array[part.subject, part.object, part.predicate] = part.parameter
+    array[np.diag_indices(count)] = np.nan
+    return array
+
+
+def graph_from_row(row: Row) -> SceneGraph:
+    """The whole graph of a row of `scenes`, or the graph of one view's visible objects, with that one view.
+
+    Objects keep their ids in the scene.
+    """
+    objects = _objects(row["objects"])
+    relations = _relations(row["relations"])
+    if "views" in row:
+        views = [_view(view["camera"], view["objects"], _relations(view["relations"])) for view in row["views"]]
+        return SceneGraph(objects, relations, tuple(views))
+    ids = np.array([item.id for item in objects], np.int32)
+    of_view = NEEDS_CAMERA[relations.predicate]
+    view = _view(row["camera"], ids, _select(relations, of_view, ids))
+    return SceneGraph(objects, _select(relations, ~of_view, ids), (view,))
+
+
+def object_columns(objects: Sequence[GraphObject]) -> dict[str, list]:
+    """The `objects` struct that both configs share. A front that is absent or unknown is (0, 0, 0)."""
+    bounds = np.array([item.bounds for item in objects], float).reshape(-1, 2, 3)
+    return {
+        "id": [item.id for item in objects],
+        "name": [item.name for item in objects],
+        "label": [item.label for item in objects],
+        "extent": (bounds[:, 1] - bounds[:, 0]).round(6).tolist(),
+        "bounds": bounds.tolist(),
+        "front": [item.front or (0.0, 0.0, 0.0) for item in objects],
+        "front_known": [item.front_known for item in objects],
+    }
+
+
+def relation_columns(relations: Relations) -> dict[str, np.ndarray]:
+    """The `relations` struct."""
+    return {name: getattr(relations, name) for name in RELATION_TYPES}
+
+
+def _objects(columns: Row) -> tuple[GraphObject, ...]:
+    ids, fronts, known, bounds = (
+        np.asarray(columns[name]).tolist() for name in ("id", "front", "front_known", "bounds")
+    )
+    return tuple(
+        GraphObject(id_, str(name), str(label), tuple(front) if any(front) else None, sure, (tuple(low), tuple(high)))
+        for id_, name, label, front, sure, (low, high) in zip(
+            ids, columns["name"], columns["label"], fronts, known, bounds
+        )
+    )
+
+
+def _relations(columns: Row) -> Relations:
+    return Relations(**{name: np.asarray(columns[name], type_) for name, type_ in RELATION_TYPES.items()})
+
+
+def _select(relations: Relations, keep: np.ndarray, ids: np.ndarray) -> Relations:
+    """Some of the relations, with positions turned into ids."""
+    subject, object_ = ids[relations.subject[keep]], ids[relations.object[keep]]
+    return Relations(subject, relations.predicate[keep], object_, relations.parameter[keep])
+
+
+def _view(camera: Row, ids: Any, relations: Relations) -> View:
+    plain = {name: np.asarray(value).tolist() for name, value in camera.items()}
+    return View(Camera.from_dict(plain), tuple(np.asarray(ids).tolist()), relations)

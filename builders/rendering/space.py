@@ -1,0 +1,107 @@
+"""Where a scene has room for a camera or a lamp. Rays decide, so open meshes and any winding work."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from copasg_builders.rendering.caster import Caster
+from copasg_builders.scene import Room
+
+PROBES = 192
+# A place is roomy when three quarters of its rays run this far, in metres: no wardrobe or wall is that thick.
+ROOMY = 0.65
+LOWEST_BUILDING = 1.8
+
+
+def spiral(count: int) -> np.ndarray:
+    """(count, 3) unit vectors that cover the sphere evenly, from the top down."""
+    index = np.arange(count) + 0.5
+    height = 1 - 2 * index / count
+    angle = np.pi * (1 + 5**0.5) * index
+    radius = np.sqrt(1 - height**2)
+    return np.column_stack([radius * np.cos(angle), radius * np.sin(angle), height])
+
+
+PANORAMA = spiral(96)
+
+
+@dataclass(frozen=True)
+class Interior:
+    """K points in the open air of a scene's rooms. K is 0 where the scene is not a building.
+
+    `points` is (K, 3), `floors` and `ceilings` are (K,) heights, and `richness` (K,) counts the objects around each.
+    """
+
+    points: np.ndarray
+    floors: np.ndarray
+    ceilings: np.ndarray
+    richness: np.ndarray
+
+
+def find_interior(caster: Caster) -> Interior:
+    """Probe the scene for places that are enclosed, roomy and not inside an object. The result is not random."""
+    scene = caster.scene
+    rng = np.random.default_rng(0)
+    bounds = np.array([item.bounds for item in scene.objects])
+    points = _probe_points(caster, bounds, rng)
+    hits = caster.cast(points[:, None], PANORAMA)
+    met = hits.objects >= 0
+    heights = np.where(met, points[:, 2:] + np.where(met, hits.distances, 0) * PANORAMA[:, 2], points[:, 2:])
+    floors, ceilings = np.sort(heights, axis=1)[:, [3, -4]].T
+    ordered = np.sort(hits.objects, axis=1)
+    richness = (np.diff(ordered, axis=1, prepend=-1) > 0).sum(axis=1)
+    reach = np.sort(hits.distances, axis=1)[:, len(PANORAMA) // 4]
+    usable = ~_encased(hits.objects[:, PANORAMA[:, 2] > 0], bounds)
+    if scene.rooms:
+        for room in scene.rooms:
+            inside = in_room(room, points)
+            floors[inside], ceilings[inside] = room.floor, room.ceiling
+        usable &= np.any([in_room(room, points) for room in scene.rooms], axis=0)
+        usable &= reach >= min(ROOMY, 0.9 * reach[usable].max(initial=0))
+    else:
+        # Walls all around and a floor below make a room, even without a ceiling.
+        walled = met[:, PANORAMA[:, 2] < 0.2].mean(axis=1) >= 0.9
+        usable &= walled & (reach >= ROOMY) & (ceilings - floors >= LOWEST_BUILDING)
+    return Interior(points[usable], floors[usable], ceilings[usable], richness[usable])
+
+
+def in_room(room: Room, points: np.ndarray) -> np.ndarray:
+    """Which of (N, 3) points lie in the room, by counting the sides of its outline that a ray along +X crosses."""
+    start, end = np.asarray(room.outline, float), np.roll(room.outline, -1, axis=0)
+    x, y, z = points.T[:, :, None]
+    spans = (start[:, 1] > y) != (end[:, 1] > y)
+    rise = np.where(end[:, 1] == start[:, 1], 1, end[:, 1] - start[:, 1])
+    crossed = spans & (x < start[:, 0] + (y - start[:, 1]) / rise * (end[:, 0] - start[:, 0]))
+    return (crossed.sum(axis=1) % 2 == 1) & (z[:, 0] > room.floor) & (z[:, 0] < room.ceiling)
+
+
+def _probe_points(caster: Caster, bounds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(PROBES, 3) points: in the known rooms, or else half near objects and half anywhere."""
+    rooms = caster.scene.rooms
+    if rooms:
+        boxes = np.array(
+            [[[*np.min(room.outline, 0), room.floor], [*np.max(room.outline, 0), room.ceiling]] for room in rooms]
+        )
+        low, high = boxes[np.arange(PROBES) % len(rooms)].transpose(1, 0, 2)
+        return low + (high - low) * rng.uniform((0, 0, 0.35), (1, 1, 0.75), (PROBES, 3))
+    low, high = caster.scene.bounds
+    chosen = bounds[rng.integers(len(bounds), size=PROBES // 2)]
+    near = rng.uniform(chosen[:, 0], chosen[:, 1]) + rng.uniform((-1.5, -1.5, -0.5), (1.5, 1.5, 1.5), (PROBES // 2, 3))
+    return np.concatenate([near, rng.uniform(low, high, (PROBES // 2, 3))])
+
+
+def _encased(overhead: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Which probes are inside one object, given the (N, R) ids that their upward rays met and all (O, 2, 3) bounds.
+
+    An object that holds half of the others is a room modelled as one mesh, and does not count.
+    """
+    commonest = np.sort(overhead, axis=1)[:, overhead.shape[1] // 2]
+    encased = (commonest >= 0) & ((overhead == commonest[:, None]).mean(axis=1) > 0.9)
+    centres = bounds.mean(axis=1)
+    for id_ in np.unique(commonest[encased]):
+        held = ((centres >= bounds[id_, 0]) & (centres <= bounds[id_, 1])).all(axis=1).sum() - 1
+        # One of them may be the ground that a solid stands on, whose centre is at the solid's base.
+        resting = ((bounds[:, 0, :2] < bounds[id_, 0, :2]) | (bounds[:, 1, :2] > bounds[id_, 1, :2])).any(axis=1)
+        if min(held, (~resting).sum() - 1) >= max(1, (len(bounds) - 1) / 2):
+            encased[commonest == id_] = False
+    return encased

@@ -1,11 +1,52 @@
 """How a scene looks. Nothing here affects a relation."""
 
-from dataclasses import dataclass
+import io
+import logging
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from copasg_datasets.graph import Vector
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedImage:
+    """The bytes of an image file. Relations need no texture, so it is decoded only when a renderer asks."""
+
+    name: str
+    data: bytes = field(repr=False)
+    alpha: bool = False
+
+    @cached_property
+    def pixels(self) -> np.ndarray | None:
+        """(H, W, 3) uint8, or (H, W, 4) with `alpha`. None for a damaged image, which counts as a missing one."""
+        from PIL import Image
+
+        try:
+            # Named formats keep a scene file from reaching the decoders that start other programs (EPS).
+            with Image.open(io.BytesIO(self.data), formats=_IMAGE_FORMATS) as image:
+                if image.mode.startswith("I;16"):
+                    return np.repeat((np.asarray(image) >> 8).astype(np.uint8)[..., None], 3, axis=2)
+                return np.asarray(image.convert("RGBA" if self.alpha else "RGB"))
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+            logging.getLogger(__name__).warning("The texture %s cannot be decoded; using its plain colour.", self.name)
+            return None
+
+
+_IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "DDS", "PPM", "TGA")
+
+
+class _Texture:
+    """A field that takes an array or an `EncodedImage`, and always gives an array."""
+
+    def __get__(self, material: object, owner: type | None = None) -> np.ndarray | None:
+        stored = None if material is None else vars(material)["texture"]
+        return stored.pixels if isinstance(stored, EncodedImage) else stored
+
+    def __set__(self, material: object, value: np.ndarray | EncodedImage | None) -> None:
+        vars(material)["texture"] = value
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +58,7 @@ class Material:
     """
 
     color: Vector = (0.6, 0.6, 0.6)
-    texture: np.ndarray | None = None
+    texture: _Texture = _Texture()  # noqa: RUF009
     texture_size: float = 1.0
     roughness: float = 0.7
     metallic: float = 0.0

@@ -1,0 +1,57 @@
+"""How large a scene may be. Readers check the counts that a file announces before they allocate anything."""
+
+import numpy as np
+
+from copasg_builders.frames import METRES_PER_UNIT
+from copasg_builders.scene import Scene
+from copasg_datasets.errors import InputError
+
+MAX_OBJECTS = 2_500
+MAX_TRIANGLES = 60_000_000
+MAX_PARTS = 200_000
+"""Nodes and instances in a file, before they are gathered into objects."""
+
+MAX_METRES = 1_000.0
+MIN_METRES = 0.05
+"""Relations are measured to 1 cm, so in a smaller scene everything would touch everything."""
+
+_LARGE_SCENE_METRES = 120.0
+_LARGE_OBJECT_METRES = 15.0
+
+
+def check_counts(name: str, objects: int = 0, triangles: int = 0, vertices: int = 0, parts: int = 0) -> None:
+    """Refuse the scene called `name` if any count is past its limit. Every copy of a mesh counts."""
+    split = "Split it into rooms, or join small parts into objects."
+    for count, limit, noun, advice in (
+        (objects, MAX_OBJECTS, "objects", split),
+        (parts, MAX_PARTS, "nodes and instances", split),
+        (triangles, MAX_TRIANGLES, "triangles", "Decimate it, or split it into rooms."),
+        (vertices, 3 * MAX_TRIANGLES, "vertices", "Decimate it, or split it into rooms."),
+    ):
+        if count > limit:
+            raise InputError(f"{name} has {count:,} {noun}, and the limit is {limit:,}.\n{advice}")
+
+
+def check_limits(scene: Scene) -> None:
+    """Refuse a scene that is too large to measure, or whose size shows that its unit is wrong."""
+    check_counts(scene.name, len(scene.objects), sum(len(item.faces) for item in scene.objects))
+    across = float(np.ptp(scene.bounds, axis=0).max())
+    typical = float(np.median([np.ptp(item.bounds, axis=0).max() for item in scene.objects]))
+    # A campus is wide but its objects are ordinary. With a wrong unit, the objects are huge too.
+    if across > _LARGE_SCENE_METRES and typical > _LARGE_OBJECT_METRES:
+        problem = f"and a typical object in it {typical:,.4g} m, which is implausibly large"
+    elif across > MAX_METRES:
+        problem = f"and the limit is {MAX_METRES:,.0f} m. If the unit is right, remove the far or huge objects"
+    elif across < MIN_METRES:
+        problem = f"which is implausibly small: the least is {MIN_METRES} m"
+    else:
+        return
+    raise InputError(
+        f"{scene.name} is {across:,.4g} m across, {problem}.\n"
+        f"Check its unit: {sizes_by_unit(across / scene.frame.metres)}."
+    )
+
+
+def sizes_by_unit(length: float) -> str:
+    """What a length in a file's own numbers comes to under each value of --unit."""
+    return ", ".join(f"--unit {unit} makes it {length * metres:,.4g} m" for unit, metres in METRES_PER_UNIT.items())

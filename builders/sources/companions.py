@@ -1,0 +1,69 @@
+"""The files that a scene file refers to: buffers, materials, textures and other meshes. Only local ones are read."""
+
+import logging
+import re
+import unicodedata
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from copasg_builders.appearance import EncodedImage
+from copasg_datasets.errors import InputError
+
+_REMOTE = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://|//|file://(?!/)", re.IGNORECASE)
+_log = logging.getLogger(__name__)
+
+
+def find_companion(scene: Path, reference: str) -> Path | None:
+    """The regular file that `reference` names, seen from the file `scene`.
+
+    Files written on Windows use backslashes, any letter case and their author's absolute paths, so the name alone is
+    also tried beside the scene and in its `textures` folder.
+    """
+    reference = reference.replace("\\", "/")
+    if _REMOTE.match(reference) or "\0" in reference:
+        return None
+    for spelling in (unquote(reference), reference):
+        path = PurePosixPath(spelling.removeprefix("file://"))
+        for parts in (path.parts, (path.name,), ("textures", path.name)):
+            if found := _in_any_case(scene.parent, parts):
+                return found
+    return None
+
+
+def required_companion(scene: Path, reference: str) -> Path:
+    """Like `find_companion`, for a file without which the scene has no geometry."""
+    if found := find_companion(scene, reference):
+        return found
+    if _REMOTE.match(reference):
+        raise InputError(f"{scene} refers to {reference}, and nothing is downloaded. Refer to a local copy of it.")
+    raise InputError(f"{scene} needs {reference}, which is missing. Put it beside the scene file.")
+
+
+def optional_companion(scene: Path, reference: str) -> bytes | None:
+    """The content of a file that only affects the scene's look. Warns if it is missing."""
+    if found := find_companion(scene, reference):
+        return found.read_bytes()
+    _log.warning("%s refers to %s, which is not here; using plain colours instead.", scene.name, reference)
+    return None
+
+
+def texture_file(scene: Path, reference: str, alpha: bool = False) -> EncodedImage | None:
+    data = optional_companion(scene, reference)
+    return None if data is None else EncodedImage(reference, data, alpha)
+
+
+def _in_any_case(folder: Path, parts: tuple[str, ...]) -> Path | None:
+    path = folder
+    try:
+        for part in parts:
+            if (path / part).exists():
+                path = path / part
+            else:
+                path = next(entry for entry in sorted(path.iterdir()) if _folded(entry.name) == _folded(part))
+        return path if path.is_file() else None
+    except (OSError, StopIteration):
+        return None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,148 @@
+"""The binary side of glTF 2.0: the GLB container, buffers, accessors and compression."""
+
+import base64
+import json
+import struct
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+import numpy as np
+
+from copasg_builders.limits import check_counts
+from copasg_builders.sources.companions import required_companion
+from copasg_datasets.errors import InputError
+
+_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5124: "<i4", 5125: "<u4", 5126: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_JSON_CHUNK, _BINARY_CHUNK = b"JSON", b"BIN\0"
+
+
+class Document:
+    """A .gltf or .glb file. `tree` is its JSON; buffers are read when first used."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        data = path.read_bytes()
+        chunks = self._chunks(memoryview(data)) if data.startswith(b"glTF") else {_JSON_CHUNK: memoryview(data)}
+        self._binary_chunk = chunks.get(_BINARY_CHUNK, memoryview(b""))
+        self._buffers: dict[int, memoryview] = {}
+        try:
+            self.tree: dict[str, Any] = json.loads(bytes(chunks[_JSON_CHUNK]).rstrip(b"\0") or b"")
+        except ValueError as error:
+            raise self.damaged(f"it is cut off, or it is not glTF ({error})") from error
+
+    def damaged(self, reason: str) -> InputError:
+        return InputError(f"Cannot read {self.path}: {reason}.\nCopy or export it again.")
+
+    def item(self, kind: str, index: int) -> dict[str, Any]:
+        """An entry of one of the top-level lists."""
+        if not 0 <= index < len(self.tree.get(kind, ())):
+            raise self.damaged(f"it refers to {kind}[{index}], which does not exist")
+        return self.tree[kind][index]
+
+    def view(self, index: int) -> memoryview:
+        """The bytes of a buffer view."""
+        return self._slice(self.item("bufferViews", index))
+
+    def accessor(self, index: int) -> np.ndarray:
+        """(count, width), read-only. Normalised integers come back as float32."""
+        accessor = self.item("accessors", index)
+        shape = accessor["count"], _WIDTHS[accessor["type"]]
+        check_counts(self.path.name, triangles=shape[0] // 3)
+        if "bufferView" in accessor:
+            values = self._array(accessor, accessor["componentType"], shape)
+        else:
+            values = np.zeros(shape, _COMPONENTS[accessor["componentType"]])
+        if sparse := accessor.get("sparse"):
+            rows = self._array(sparse["indices"], sparse["indices"]["componentType"], (sparse["count"], 1))[:, 0]
+            values = values.copy()
+            values[rows] = self._array(sparse["values"], accessor["componentType"], (sparse["count"], shape[1]))
+        return _denormalised(values, accessor)
+
+    def geometry(self, primitive: dict[str, Any], names: list[str]) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
+        """Those of the attributes `names` that a primitive has, and its flat indices if it has any."""
+        accessors = {name: primitive["attributes"][name] for name in names if name in primitive["attributes"]}
+        draco = extension(primitive, "KHR_draco_mesh_compression")
+        if not draco:
+            indices = self.accessor(primitive["indices"]).ravel() if "indices" in primitive else None
+            return {name: self.accessor(index) for name, index in accessors.items()}, indices
+
+        import DracoPy
+
+        try:
+            mesh = DracoPy.decode(bytes(self.view(draco["bufferView"])))
+        except DracoPy.FileTypeException as error:
+            raise self.damaged("one of its Draco meshes is damaged") from error
+        attributes = {}
+        for name, index in accessors.items():
+            if name in draco["attributes"]:
+                values = mesh.get_attribute_by_unique_id(draco["attributes"][name])["data"]
+                attributes[name] = _denormalised(values, self.item("accessors", index))
+            else:
+                attributes[name] = self.accessor(index)
+        return attributes, np.asarray(mesh.faces).ravel()
+
+    def _chunks(self, data: memoryview) -> dict[bytes, memoryview]:
+        if len(data) < 20:
+            raise self.damaged("it is cut off")
+        version, length = struct.unpack_from("<II", data, 4)
+        if version != 2:
+            raise InputError(f"{self.path} is glTF {version}. Export it as glTF 2.0.")
+        if length > len(data):
+            raise self.damaged(f"it is cut off after {len(data):,} of {length:,} bytes")
+        chunks: dict[bytes, memoryview] = {}
+        offset = 12
+        while offset + 8 <= length and len(chunks) < 2:
+            size, kind = struct.unpack_from("<I4s", data, offset)
+            chunks[kind] = data[offset + 8 : offset + 8 + size]
+            offset += 8 + size
+        return chunks
+
+    def _buffer(self, index: int) -> memoryview:
+        if index not in self._buffers:
+            buffer = self.item("buffers", index)
+            uri = buffer.get("uri")
+            if uri is None:
+                data, name = self._binary_chunk, "its binary part"
+            elif uri.startswith("data:"):
+                data, name = memoryview(embedded(uri)), "an embedded buffer"
+            else:
+                with required_companion(self.path, uri).open("rb") as file:
+                    data, name = memoryview(file.read()), uri
+            if len(data) < buffer["byteLength"]:
+                raise self.damaged(f"{name} is cut off after {len(data):,} of {buffer['byteLength']:,} bytes")
+            self._buffers[index] = data
+        return self._buffers[index]
+
+    def _slice(self, view: dict[str, Any]) -> memoryview:
+        start = view.get("byteOffset", 0)
+        return self._buffer(view["buffer"])[start : start + view["byteLength"]]
+
+    def _array(self, source: dict[str, Any], component: int, shape: tuple[int, int]) -> np.ndarray:
+        data, dtype = self.view(source["bufferView"]), np.dtype(_COMPONENTS[component])
+        row = shape[1] * dtype.itemsize
+        stride = self.item("bufferViews", source["bufferView"]).get("byteStride") or row
+        offset = source.get("byteOffset", 0)
+        if stride < row or offset + (shape[0] - 1) * stride + row > len(data):
+            raise self.damaged(f"an accessor of {shape[0]:,} elements does not fit its buffer view")
+        return np.ndarray(shape, dtype, data, offset, (stride, dtype.itemsize))
+
+
+def extension(item: dict[str, Any], name: str) -> dict[str, Any]:
+    """The properties of an extension on any glTF item; empty where it has none."""
+    return item.get("extensions", {}).get(name, {})
+
+
+def embedded(uri: str) -> bytes:
+    """The content of a data: URI."""
+    header, _, text = uri.partition(",")
+    data = unquote_to_bytes(text)
+    return base64.b64decode(data + b"==") if header.endswith(";base64") else data
+
+
+def _denormalised(values: np.ndarray, accessor: dict[str, Any]) -> np.ndarray:
+    if not accessor.get("normalized") or values.dtype.kind == "f":
+        return values
+    scaled = values / np.float32(np.iinfo(values.dtype).max)
+    return np.maximum(scaled, -1) if values.dtype.kind == "i" else scaled

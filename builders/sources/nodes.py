@@ -1,0 +1,98 @@
+"""What every format's reader returns: a tree of named meshes, still in the file's own axes and unit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from copasg_builders.appearance import Appearance, Light, Material
+from copasg_datasets.graph import Vector
+
+WHITE = Material(color=(1.0, 1.0, 1.0))
+"""For meshes whose colour is all in their vertices."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """(V, 3) `vertices` and (F, 3) `faces`, F > 0, with one material. The optional arrays are as in `Appearance`."""
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    material: Material = Appearance.materials[0]
+    uvs: np.ndarray | None = None
+    colors: np.ndarray | None = None
+    normals: np.ndarray | None = None
+
+    def compacted(self) -> "Mesh":
+        """The same surface without the vertices that no face uses."""
+        used, faces = np.unique(self.faces, return_inverse=True)
+        rest = [None if values is None else values[used] for values in (self.uvs, self.colors, self.normals)]
+        return Mesh(self.vertices[used], faces.reshape(-1, 3), self.material, *rest)
+
+
+@dataclass(eq=False)
+class Node:
+    """`matrix` is (4, 4) from the node's own axes to the file's, with the parents' transforms already in it.
+
+    `whole` says that the file itself declares the node, with all below it, to be one object. `label` is the class that
+    the file gives it.
+    """
+
+    name: str
+    matrix: np.ndarray = field(default_factory=lambda: np.eye(4))
+    meshes: list[Mesh] = field(default_factory=list)
+    children: list["Node"] = field(default_factory=list)
+    whole: bool = False
+    label: str | None = None
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all below it, parents first, in the file's order."""
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            waiting += reversed(node.children)
+
+
+@dataclass(frozen=True)
+class Contents:
+    """`up` and `unit` are what the file declares, if anything. The vectors of `lights` are in the file's axes."""
+
+    roots: list[Node]
+    up: str | None = None
+    unit: str | None = None
+    lights: tuple[Light, ...] = ()
+
+
+def transforms(translations: np.ndarray, rotations: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """(K, 4, 4) matrices that scale by (K, 3), turn by (K, 4) quaternions in x, y, z, w order, and move by (K, 3)."""
+    lengths = np.linalg.norm(rotations, axis=1, keepdims=True)
+    x, y, z, w = (rotations / np.where(lengths > 0, lengths, 1)).T
+    rows = [
+        [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
+        [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
+        [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
+    ]
+    matrices = np.zeros((len(rotations), 4, 4))
+    matrices[:, :3, :3] = np.moveaxis(np.array(rows), 2, 0) * scales[:, None, :]
+    matrices[:, :3, 3] = translations
+    matrices[:, 3, 3] = 1
+    return matrices
+
+
+def transformed(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """(V, 3) points under a (4, 4) affine matrix, as float64."""
+    moved = points.astype(float, copy=False) @ np.ascontiguousarray(matrix[:3, :3].T)
+    moved += matrix[:3, 3]
+    return moved
+
+
+def vector(values: ArrayLike) -> Vector:
+    x, y, z = np.asarray(values, float).tolist()
+    return x, y, z
+
+
+def is_glass(opacity: float) -> bool:
+    """Whether a surface lets through enough light to count as glass."""
+    return opacity <= 0.6

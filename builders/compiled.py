@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar, cast
 
 import numba
+import numba.extending
 
 Function = TypeVar("Function", bound=Callable)
 Item = TypeVar("Item")
@@ -18,6 +19,12 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 def kernel(function: Function) -> Function:
     """Compile a function. Division by zero gives infinity or NaN, as in NumPy."""
     return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH))
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels call and that allocates nothing, so it need not count references."""
+    options = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+    return cast(Function, numba.extending.register_jitable(**options)(function))
 
 
 def cores() -> int:

@@ -1,0 +1,170 @@
+"""The angle of a directional relation: the least between v and a vector from one back surface to one front surface.
+
+The search works with *steepness*, forward distance over sideways distance, which is the angle's cotangent.
+"""
+
+import numpy as np
+
+from copasg_builders.compiled import inner, kernel
+from copasg_builders.geometry.resolution import CONTACT, NOISE
+from copasg_builders.geometry.slices import SECTION_TOLERANCE, Slices
+from copasg_builders.geometry.surfaces import Direction, depths_in_line, surfaces_along
+from copasg_builders.geometry.trees import STACK, Forest, enters_first, gap, is_leaf, split
+
+TOLERANCE = 0.1
+"""The search ignores improvements of less than this many degrees."""
+_TAN_TOLERANCE = np.tan(np.radians(TOLERANCE))
+
+_STRAIGHT = 1e6
+"""The steepness of a vector along v."""
+
+SUBJECT_ENDS_BEYOND, OBJECT_STARTS_BEFORE, MIDDLE_BEYOND = 1.0, 0.0, 0.5
+"""Which of two objects that overlap in a line rests against the other, as the weight of their far ends against their
+near ends. The first is the definition along v, and the second the definition along -v for the swapped pair. They differ
+only where one lies within the other; the third settles that evenly, for predicates that must be exact inverses."""
+
+Strip = tuple[float, float, float, float]
+"""u at both ends, and the recess there."""
+
+
+def angles_along(
+    slices: Slices, direction: Direction, subjects: np.ndarray, objects: np.ndarray, resting: float | np.ndarray
+) -> np.ndarray:
+    """(P,) degrees at which each of the (P,) `subjects` lies from its object along `direction`; NaN for no relation."""
+    meshes, positions = np.unique(np.stack([subjects, objects]), return_inverse=True)
+    forest = surfaces_along(slices, meshes, direction)
+    weights = np.full(len(subjects), resting)
+    steepness = _search_all(forest, slices, direction, positions[0], len(meshes) + positions[1], weights)
+    angles = np.where(steepness >= _STRAIGHT, 0, np.degrees(np.arctan2(1, steepness)))
+    return np.where(steepness > 0, angles, np.nan)
+
+
+@kernel
+def _search_all(
+    forest: Forest, slices: Slices, direction: Direction, fronts: np.ndarray, backs: np.ndarray, resting: np.ndarray
+) -> np.ndarray:
+    """The greatest steepness between each pair of trees, or 0, by branch and bound, the more promising half first."""
+    _, tags, boxes, nodes, _ = forest
+    stack, promises = np.empty((STACK, 2), np.int64), np.empty(STACK)
+    found = np.zeros(len(fronts))
+    for pair in range(len(fronts)):
+        stack[0, 0], stack[0, 1] = fronts[pair], backs[pair]
+        promises[0] = _promise(boxes, nodes, tags, fronts[pair], backs[pair])
+        depth, best, needed = 1, 0.0, 0.0
+        while depth and best < _STRAIGHT:
+            depth -= 1
+            front, back = stack[depth, 0], stack[depth, 1]
+            if promises[depth] <= needed:
+                continue
+            if is_leaf(nodes, front) and is_leaf(nodes, back):
+                steepness = promises[depth]
+                if steepness >= _STRAIGHT:
+                    steepness = _settle(forest, slices, direction, front, back, resting[pair])
+                if steepness > best:
+                    best = steepness
+                    needed = min((best + _TAN_TOLERANCE) / max(1 - best * _TAN_TOLERANCE, 1e-9), _STRAIGHT / 2)
+                continue
+            in_front = enters_first(boxes, nodes, front, back)
+            parent = front if in_front else back
+            child = nodes[parent, 2] if nodes[parent, 2] else split(forest, parent)
+            first, second = ((child, back), (child + 1, back)) if in_front else ((front, child), (front, child + 1))
+            lesser = _promise(boxes, nodes, tags, first[0], first[1])
+            greater = _promise(boxes, nodes, tags, second[0], second[1])
+            if lesser > greater:
+                first, second, lesser, greater = second, first, greater, lesser
+            stack[depth, 0], stack[depth, 1], promises[depth] = first[0], first[1], lesser
+            stack[depth + 1, 0], stack[depth + 1, 1], promises[depth + 1] = second[0], second[1], greater
+            depth += 2
+        found[pair] = best
+    return found
+
+
+@inner
+def strip_of(boxes: np.ndarray, nodes: np.ndarray, tags: np.ndarray, node: int) -> Strip:
+    """A leaf's strip, or a level one that is recessed as far as anything in a larger node."""
+    start, end, least, most = boxes[node, 0], boxes[node, 3], boxes[node, 2], boxes[node, 5]
+    if not is_leaf(nodes, node):
+        least = most
+    elif tags[nodes[node, 0]] & 1:
+        least, most = most, least
+    return np.float64(start), np.float64(end), np.float64(least), np.float64(most)
+
+
+@inner
+def _promise(boxes: np.ndarray, nodes: np.ndarray, tags: np.ndarray, front: int, back: int) -> float:
+    """No steepness between two nodes is greater than this. For two leaves it is exact, unless it is `_STRAIGHT`."""
+    forward = boxes[front, 5] + boxes[back, 5]
+    if forward < -CONTACT:
+        return 0.0
+    across, upward = gap(boxes, front, back, 0), gap(boxes, front, back, 1)
+    if not (is_leaf(nodes, front) or is_leaf(nodes, back)):
+        if max(across, upward) <= NOISE:
+            return _STRAIGHT
+        return (forward - SECTION_TOLERANCE) / np.sqrt(across**2 + upward**2)
+    first, second = strip_of(boxes, nodes, tags, front), strip_of(boxes, nodes, tags, back)
+    if max(across, upward) <= NOISE and _widest_line(first, second)[1] >= -CONTACT:
+        return _STRAIGHT
+    return _steepest(first, second, upward)
+
+
+@inner
+def _recess_at(strip: Strip, u: float) -> float:
+    start, end, at_start, at_end = strip
+    return at_start + (at_end - at_start) * min(max((u - start) / max(end - start, 1e-12), 0.0), 1.0)
+
+
+@inner
+def _widest_line(first: Strip, second: Strip) -> tuple[float, float]:
+    """Among the lines that two strips share, the u of the one with the greatest forward distance, and that distance."""
+    start, end = max(first[0], second[0]), min(first[1], second[1])
+    at_start = _recess_at(first, start) + _recess_at(second, start)
+    at_end = _recess_at(first, end) + _recess_at(second, end)
+    return (start, at_start) if at_start >= at_end else (end, at_end)
+
+
+@inner
+def steepest_from(u: float, recess: float, strip: Strip, upward: float) -> float:
+    """The greatest steepness between a point and a strip that lie `upward` apart in height.
+
+    At t across from the point it is (ahead + slope t) / hypot(t, upward). That peaks at t = slope upward² / ahead if
+    `ahead` is positive, and otherwise at the more recessed end. Simplified sections can invent a little forward distance,
+    which is taken off.
+    """
+    start, end, at_start, at_end = strip
+    slope = (at_end - at_start) / max(end - start, 1e-12)
+    ahead = recess + at_start + slope * (u - start) - SECTION_TOLERANCE
+    across = slope * upward**2 / ahead if ahead > 0 else np.copysign(np.inf, slope)
+    across = min(max(across, start - u), end - u)
+    return (ahead + slope * across) / np.sqrt(across**2 + upward**2 + 1e-30)
+
+
+@inner
+def _steepest(first: Strip, second: Strip, upward: float) -> float:
+    """Sliding both points alike changes the forward distance linearly, so at the best one point is at a strip's end."""
+    return max(
+        steepest_from(first[0], first[2], second, upward),
+        steepest_from(first[1], first[3], second, upward),
+        steepest_from(second[0], second[2], first, upward),
+        steepest_from(second[1], second[3], first, upward),
+    )
+
+
+@inner
+def _settle(forest: Forest, slices: Slices, direction: Direction, front: int, back: int, resting: float) -> float:
+    """The steepness between two leaves that share lines and may rest against each other.
+
+    Columns blur how thick a slanted part is, so which of the two ends beyond the other is read from single lines.
+    """
+    _, tags, boxes, nodes, _ = forest
+    first, second = strip_of(boxes, nodes, tags, front), strip_of(boxes, nodes, tags, back)
+    widest, forward = _widest_line(first, second)
+    if forward > SECTION_TOLERANCE:
+        return _STRAIGHT
+    for u in ((max(first[0], second[0]) + min(first[1], second[1])) / 2, widest):
+        subject_near, subject_far = depths_in_line(slices, tags[nodes[front, 0]] >> 1, direction, u)
+        object_near, object_far = depths_in_line(slices, tags[nodes[back, 0]] >> 1, direction, u)
+        if subject_near <= subject_far and object_near <= object_far and subject_near - object_far >= -CONTACT:
+            beyond = resting * (subject_far - object_far) + (1 - resting) * (subject_near - object_near)
+            if beyond > NOISE:
+                return _STRAIGHT
+    return _steepest(first, second, gap(boxes, front, back, 1))

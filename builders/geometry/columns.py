@@ -1,0 +1,47 @@
+"""The default method for directional relations: exact to the resolution, and blind to third objects."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from copasg_builders.compiled import in_threads
+from copasg_builders.geometry.angles import MIDDLE_BEYOND, OBJECT_STARTS_BEFORE, SUBJECT_ENDS_BEYOND, angles_along
+from copasg_builders.geometry.directions import VERTICAL, Axis, basis_around
+from copasg_builders.geometry.meshes import Mesh
+from copasg_builders.geometry.slices import Slices, cut, join
+from copasg_builders.geometry.surfaces import Direction
+from copasg_datasets.predicates import NEEDS_FRONT
+
+
+class Columns:
+    """Meshes cut once into level rows, which serve every level direction."""
+
+    def __init__(self, meshes: Sequence[Mesh], threads: int | None = None) -> None:
+        self._meshes = meshes
+        self._level = join(list(in_threads(lambda mesh: cut(mesh, np.eye(3)), meshes, threads)))
+
+    def rows_along(self, vector: np.ndarray) -> tuple[Slices, Direction]:
+        """Rows that are parallel to a unit vector, and that vector within them."""
+        axes = basis_around(vector)
+        if axes[2, 2] == 1:
+            return self._level, (float(vector[0]), float(vector[1]))
+        return join([cut(mesh, axes) for mesh in self._meshes]), (1.0, 0.0)
+
+    def angles(self, axis: Axis, subjects: np.ndarray, objects: np.ndarray) -> np.ndarray:
+        """(S, O, 2) degrees of each subject from each object, along the axis and against it; NaN for no relation.
+
+        A subject lies against v from an object as that object lies along v from it, so only v is ever searched.
+        """
+        slices, direction = self.rows_along(axis.vector)
+        rows, columns = np.nonzero(subjects[:, None] != objects)
+        ahead, behind = subjects[rows], objects[columns]
+        angles = np.full((len(subjects), len(objects), 2), np.nan, np.float32)
+        if NEEDS_FRONT[axis.along]:
+            resting = np.repeat([SUBJECT_ENDS_BEYOND, OBJECT_STARTS_BEFORE], len(rows))
+            both = angles_along(slices, direction, np.r_[ahead, behind], np.r_[behind, ahead], resting)
+            angles[rows, columns] = both.reshape(2, -1).T
+        else:
+            # The other predicates come in exact inverses, and are always measured among one set of objects.
+            rule = SUBJECT_ENDS_BEYOND if axis is VERTICAL else MIDDLE_BEYOND
+            angles[rows, columns, 0] = angles[columns, rows, 1] = angles_along(slices, direction, ahead, behind, rule)
+        return angles

@@ -1,0 +1,238 @@
+"""Meshes cut into rows about 1 cm high, each reduced to a few 2D segments.
+
+Seen along the axis of the cut, the part of a mesh inside one row is a flat shape. Its border can only run along the
+row's two cross-sections, or along an edge where the mesh ends or folds back. Those segments therefore hold the first and
+last point of the row in every direction across the axis, and one cut along Z serves every camera and every level front.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from copasg_builders.compiled import inner, kernel
+from copasg_builders.geometry.meshes import Mesh
+from copasg_builders.geometry.resolution import NOISE, cell_at, cell_count, cell_start
+from copasg_builders.geometry.triangles import cross, dot, minus, normal_of, point_at, triangle_at
+
+SECTION_TOLERANCE = 0.0004
+"""How far a simplified cross-section may stray, in metres. Twice this fits in a rim, so flat sides stay parallel."""
+
+_FLAT = np.cos(np.radians(0.1)) ** 2
+
+
+class Slices(NamedTuple):
+    """The rows of many meshes. Mesh i has the rows from `first_row[i]` up to `first_row[i + 1]`.
+
+    `heights` is (R, 2), each row's lower and upper bound. `spans` is (R, 2), its range in `segments`, which is (S, 4):
+    x and y of both ends.
+    """
+
+    segments: np.ndarray
+    spans: np.ndarray
+    heights: np.ndarray
+    first_row: np.ndarray
+
+
+def cut(mesh: Mesh, axes: np.ndarray) -> Slices:
+    """Cut one mesh into rows. The rows of the (3, 3) `axes` are the x, y and height directions."""
+    points = mesh.points @ axes.T
+    low, high = points[:, 2].min(), points[:, 2].max()
+    cells, planes = _cells(points, low, high - low)
+    edges, varies = _outline_edges(points, mesh.faces, mesh.twins, cells, len(planes) - 1)
+    # Runs of cells in which the cross-section stays the same become one row: a wall has three rows, not three hundred.
+    needed = np.r_[True, varies[:-1] | varies[1:], True]
+    rows, planes = (np.cumsum(needed, dtype=np.int32) - 1)[cells], planes[needed]
+    parts = [_sections(points, mesh.faces, mesh.twins, rows, planes), _clip_edges(points, edges, rows, planes)]
+    segments, layers = map(np.concatenate, zip(*parts))
+    if not len(segments):
+        segments, layers = np.tile(points[:1, :2], 2), np.ones(1, np.int32)
+    segments, starts = _sort_by_layer(segments, layers, 2 * len(planes) - 1)
+    spans = np.column_stack([starts[:-3:2], starts[3::2]])
+    filled = spans[:, 0] < spans[:, 1]
+    return Slices(segments, spans[filled], np.column_stack([planes[:-1], planes[1:]])[filled], np.r_[0, filled.sum()])
+
+
+def join(parts: Sequence[Slices]) -> Slices:
+    """The rows of single meshes, one after another."""
+    offsets = np.cumsum([0] + [len(part.segments) for part in parts])
+    return Slices(
+        np.concatenate([part.segments for part in parts]),
+        np.concatenate([part.spans + offset for part, offset in zip(parts, offsets)]),
+        np.concatenate([part.heights for part in parts]),
+        np.cumsum([0] + [len(part.spans) for part in parts]),
+    )
+
+
+@kernel
+def _cells(points: np.ndarray, low: float, extent: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's cell along z, and the heights of the planes around the cells."""
+    count = cell_count(extent)
+    cells, planes = np.empty(len(points), np.int32), np.empty(count + 1)
+    for index in range(len(points)):
+        cells[index] = cell_at(points[index, 2] - low, extent, count)
+    for cell in range(count + 1):
+        planes[cell] = low + cell_start(cell, extent, count)
+    return cells, planes
+
+
+@kernel
+def _outline_edges(
+    points: np.ndarray, faces: np.ndarray, twins: np.ndarray, cells: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (E, 2) edges that can be part of an outline seen along z, and whether each cell's cross-section varies.
+
+    An edge is not, if it is seen end-on, or has a face on either side of it, or lies within a plane.
+    """
+    edges, kept = np.empty((faces.size, 2), np.int32), 0
+    changes = np.zeros(count + 1, np.int64)
+    for face in range(len(faces)):
+        triangle = triangle_at(points, faces, face)
+        normal, widest = normal_of(triangle), 0.0
+        for corner in range(3):
+            start, along = triangle[corner], minus(triangle[(corner + 1) % 3], triangle[corner])
+            width = along[0] ** 2 + along[1] ** 2
+            widest = max(widest, width)
+            twin = twins[3 * face + corner]
+            if twin > 3 * face + corner or width < NOISE**2:
+                continue
+            if twin >= 0:
+                other = cross(minus(point_at(points, faces[twin // 3, (twin + 2) % 3]), start), along)
+                agreement = dot(normal, other)
+                flat = agreement > 0 and agreement**2 > _FLAT * dot(normal, normal) * dot(other, other)
+                if normal[2] * other[2] > 0 or flat:
+                    continue
+            a, b = faces[face, corner], faces[face, (corner + 1) % 3]
+            edges[kept, 0], edges[kept, 1] = (a, b) if cells[a] <= cells[b] else (b, a)
+            changes[cells[edges[kept, 0]]] += 1
+            changes[cells[edges[kept, 1]] + 1] -= 1
+            kept += 1
+        if normal[2] ** 2 > NOISE**2 * widest:
+            lowest, highest = _row_range(faces, cells, face)
+            changes[lowest] += 1
+            changes[highest + 1] -= 1
+    varies, running = np.empty(count, np.bool_), 0
+    for cell in range(count):
+        running += changes[cell]
+        varies[cell] = running > 0 or cell == 0 or cell == count - 1
+    return edges[:kept], varies
+
+
+@inner
+def _row_range(faces: np.ndarray, rows: np.ndarray, face: int) -> tuple[int, int]:
+    a, b, c = rows[faces[face, 0]], rows[faces[face, 1]], rows[faces[face, 2]]
+    return min(a, b, c), max(a, b, c)
+
+
+@inner
+def _at_height(points: np.ndarray, a: int, b: int, height: float) -> tuple[float, float]:
+    """Where the edge between two points at different heights meets a plane."""
+    share = min(max((height - points[a, 2]) / (points[b, 2] - points[a, 2]), 0.0), 1.0)
+    return points[a, 0] + share * (points[b, 0] - points[a, 0]), points[a, 1] + share * (points[b, 1] - points[a, 1])
+
+
+@kernel
+def _clip_edges(
+    points: np.ndarray, edges: np.ndarray, rows: np.ndarray, planes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The parts of rising edges in each row, and their layers: layer 2 r + 1 is the inside of row r."""
+    total = 0
+    for edge in range(len(edges)):
+        total += rows[edges[edge, 1]] - rows[edges[edge, 0]] + 1
+    segments, layers, count = np.empty((total, 4)), np.empty(total, np.int32), 0
+    for edge in range(len(edges)):
+        a, b = edges[edge, 0], edges[edge, 1]
+        x, y = points[a, 0], points[a, 1]
+        for row in range(rows[a], rows[b] + 1):
+            segments[count, 0], segments[count, 1] = x, y
+            x, y = (points[b, 0], points[b, 1]) if row == rows[b] else _at_height(points, a, b, planes[row + 1])
+            segments[count, 2], segments[count, 3], layers[count] = x, y, 2 * row + 1
+            count += 1
+    return segments, layers
+
+
+@kernel
+def _sections(
+    points: np.ndarray, faces: np.ndarray, twins: np.ndarray, rows: np.ndarray, planes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The simplified cross-sections, and their layers: layer 2 p is plane p, the bottom of row p.
+
+    A plane crosses exactly two edges of a face or none, so each contour is followed from face to face through twins.
+    """
+    first_mark, total = np.empty(len(faces), np.int64), 0
+    for face in range(len(faces)):
+        lowest, highest = _row_range(faces, rows, face)
+        first_mark[face] = total - lowest - 1
+        total += highest - lowest
+    visited = np.zeros(total, np.bool_)
+    segments, layers, count = np.empty((total, 4)), np.empty(total, np.int32), 0
+    contour, pending = np.empty((len(faces) + 1, 2)), np.empty(len(faces) + 1, np.int64)
+    for seed in range(len(faces)):
+        lowest, highest = _row_range(faces, rows, seed)
+        for plane in range(lowest + 1, highest + 1):
+            if visited[first_mark[seed] + plane]:
+                continue
+            below = rows[faces[seed, 0]] < plane
+            entry = 3 * seed + (0 if below != (rows[faces[seed, 1]] < plane) else 1)
+            # An open contour is followed forward from the seed, and then backward from the same point.
+            for edge in (entry, np.int64(twins[entry])):
+                a, b = faces[seed, entry % 3], faces[seed, (entry + 1) % 3]
+                contour[0, 0], contour[0, 1] = _at_height(points, a, b, planes[plane])
+                length = 1
+                while edge >= 0 and not visited[first_mark[edge // 3] + plane]:
+                    face, corner = edge // 3, (edge + 1) % 3
+                    visited[first_mark[face] + plane] = True
+                    if (rows[faces[face, corner]] < plane) == (rows[faces[face, (corner + 1) % 3]] < plane):
+                        corner = (corner + 1) % 3
+                    a, b = faces[face, corner], faces[face, (corner + 1) % 3]
+                    contour[length, 0], contour[length, 1] = _at_height(points, a, b, planes[plane])
+                    length += 1
+                    edge = twins[3 * face + corner]
+                before, count = count, _simplify(contour, length, pending, segments, count)
+                for index in range(before, count):
+                    layers[index] = 2 * plane
+    return segments[:count], layers[:count]
+
+
+@inner
+def _simplify(contour: np.ndarray, length: int, pending: np.ndarray, segments: np.ndarray, count: int) -> int:
+    """Append a polyline to `segments`, simplified by Douglas and Peucker's method, and return their new count."""
+    start, depth = 0, int(length > 1)
+    pending[0] = length - 1
+    while depth:
+        end = pending[depth - 1]
+        x, y = contour[start, 0], contour[start, 1]
+        dx, dy = contour[end, 0] - x, contour[end, 1] - y
+        scale = 1 / max(dx * dx + dy * dy, 1e-30)
+        farthest, worst = 0, SECTION_TOLERANCE**2
+        for index in range(start + 1, end):
+            px, py = contour[index, 0] - x, contour[index, 1] - y
+            share = min(max((px * dx + py * dy) * scale, 0.0), 1.0)
+            error = (px - share * dx) ** 2 + (py - share * dy) ** 2
+            if error > worst:
+                farthest, worst = index, error
+        if farthest:
+            pending[depth] = farthest
+            depth += 1
+        else:
+            segments[count, 0], segments[count, 1] = x, y
+            segments[count, 2], segments[count, 3] = contour[end, 0], contour[end, 1]
+            count, start, depth = count + 1, end, depth - 1
+    return count
+
+
+@kernel
+def _sort_by_layer(segments: np.ndarray, layers: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A counting sort, so that a row and both its planes are one range. Also returns where each layer starts."""
+    starts = np.zeros(count + 2, np.int64)
+    for layer in layers:
+        starts[layer + 2] += 1
+    for layer in range(count):
+        starts[layer + 2] += starts[layer + 1]
+    ordered = np.empty(segments.shape, np.float32)
+    for index in range(len(layers)):
+        place = starts[layers[index] + 1]
+        starts[layers[index] + 1] += 1
+        for value in range(4):
+            ordered[place, value] = segments[index, value]
+    return ordered, starts[:-1]

@@ -1,0 +1,165 @@
+"""Which touching mesh carries which: the predicate `on`."""
+
+import numpy as np
+
+from copasg_builders.compiled import inner, kernel
+from copasg_builders.geometry.distances import Solids
+from copasg_builders.geometry.resolution import CONTACT, NOISE
+from copasg_builders.geometry.trees import STACK, enters_first, gap, is_leaf, split
+from copasg_builders.geometry.triangles import Point, Triangle, dot, minus, moved, normal_of, point_at, triangle_at
+
+MAX_TILT = 30.0
+"""A surface is roughly level below this many degrees."""
+_LEVEL = np.cos(np.radians(MAX_TILT)) + 1e-6
+
+_MARGIN = 5 * NOISE
+"""A resting point needs this much of the surface around it, so that meeting edge to edge is not being carried."""
+
+
+def supports(solids: Solids, touching: np.ndarray, heights: np.ndarray, structure: np.ndarray) -> np.ndarray:
+    """(N, N) whether [subject, object] is `on`.
+
+    `touching` is (N, N), `heights` (N, 2) each mesh's lowest and highest z, and `structure` (N,) marks the building.
+    """
+    low, high = heights.T
+    higher = low[:, None] > low + NOISE
+    # A floor, or a sheet that the subject stands on or has sunk into, carries without reaching any lower.
+    underfoot = structure | ((high <= low[:, None] + CONTACT) & (high[:, None] > high + NOISE) & ~higher.T)
+    subjects, objects = np.nonzero(touching & ~structure[:, None] & (higher | underfoot))
+    on = np.zeros_like(touching)
+    on[subjects, objects] = _carried(solids, subjects, objects)
+    return on
+
+
+@inner
+def is_level(normal: Point) -> bool:
+    return abs(normal[2]) > _LEVEL * np.sqrt(dot(normal, normal))
+
+
+@kernel
+def _carried(solids: Solids, subjects: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """Whether each subject rests somewhere on its object. Visits the pairs of faces that lie just over each other."""
+    points, faces, forest = solids
+    _, tags, boxes, nodes, _ = forest
+    stack, line_stack = np.empty((STACK, 2), np.int64), np.empty(STACK, np.int64)
+    polygon = np.empty((2, 16, 3))
+    found = np.zeros(len(subjects), np.bool_)
+    for pair in range(len(subjects)):
+        stack[0, 0], stack[0, 1], depth = subjects[pair], objects[pair], 1
+        while depth and not found[pair]:
+            depth -= 1
+            upper, lower = stack[depth, 0], stack[depth, 1]
+            if (
+                max(gap(boxes, upper, lower, 0), gap(boxes, upper, lower, 1)) > 0
+                or gap(boxes, upper, lower, 2) > CONTACT
+            ):
+                continue
+            if is_leaf(nodes, lower):
+                ground = triangle_at(points, faces, tags[nodes[lower, 0]])
+                if not is_level(normal_of(ground)):
+                    continue
+                if is_leaf(nodes, upper):
+                    spot = _meeting_point(triangle_at(points, faces, tags[nodes[upper, 0]]), ground, polygon)
+                    found[pair] = _rests_at(solids, subjects[pair], objects[pair], spot, line_stack, polygon)
+                    continue
+            in_upper = enters_first(boxes, nodes, upper, lower)
+            parent = upper if in_upper else lower
+            child = nodes[parent, 2] if nodes[parent, 2] else split(forest, parent)
+            for node in range(child, child + 2):
+                stack[depth, 0], stack[depth, 1] = (node, lower) if in_upper else (upper, node)
+                depth += 1
+    return found
+
+
+@inner
+def _meeting_point(face: Triangle, ground: Triangle, polygon: np.ndarray) -> Point:
+    """The point of `ground` under the middle of the part of `face` that is in contact with it, or NaNs."""
+    normal = normal_of(ground)
+    corners = _load(polygon, face)
+    for corner in range(3):
+        along = minus(ground[(corner + 1) % 3], ground[corner])
+        outward = (along[1] * np.sign(normal[2]), -along[0] * np.sign(normal[2]), 0.0)
+        corners = _clip(polygon, corners, outward, dot(outward, ground[corner]) + 1e-12)
+    slope = (normal[0] / normal[2], normal[1] / normal[2], 1.0)
+    level = dot(slope, ground[0])
+    corners = _clip(polygon, corners, slope, level + CONTACT)
+    corners = _clip(polygon, corners, (-slope[0], -slope[1], -1.0), CONTACT - level)
+    if not corners:
+        return np.nan, np.nan, np.nan
+    x = y = 0.0
+    for corner in range(corners):
+        x, y = x + polygon[0, corner, 0] / corners, y + polygon[0, corner, 1] / corners
+    return x, y, level - slope[0] * x - slope[1] * y
+
+
+@inner
+def _rests_at(solids: Solids, subject: int, object_: int, spot: Point, stack: np.ndarray, polygon: np.ndarray) -> bool:
+    """Whether the subject's underside is at `spot`, it rises from there, and the object's surface lies all around."""
+    x, y, z = spot
+    if np.isnan(z):
+        return False
+    lowest, highest = _heights_in_line(solids, subject, spot, np.inf, stack, polygon)
+    if lowest < z - CONTACT or (highest <= z + NOISE and lowest < z - NOISE):
+        return False
+    for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+        beside = (x + dx * _MARGIN, y + dy * _MARGIN, z)
+        if _heights_in_line(solids, object_, beside, _MARGIN, stack, polygon)[0] == np.inf:
+            return False
+    return True
+
+
+@inner
+def _heights_in_line(
+    solids: Solids, mesh: int, spot: Point, reach: float, stack: np.ndarray, polygon: np.ndarray
+) -> tuple[float, float]:
+    """The lowest and highest z of a mesh's faces on the vertical line through `spot`, among those within `reach`."""
+    points, faces, forest = solids
+    _, tags, boxes, nodes, _ = forest
+    lowest, highest = np.inf, -np.inf
+    stack[0], depth, half = mesh, 1, (NOISE, NOISE, reach)
+    while depth:
+        depth -= 1
+        node, misses = stack[depth], False
+        for axis in range(3):
+            misses |= boxes[node, axis] > spot[axis] + half[axis] or boxes[node, axis + 3] < spot[axis] - half[axis]
+        if misses:
+            continue
+        if not is_leaf(nodes, node):
+            child = nodes[node, 2] if nodes[node, 2] else split(forest, node)
+            stack[depth], stack[depth + 1] = child, child + 1
+            depth += 2
+            continue
+        corners = _load(polygon, triangle_at(points, faces, tags[nodes[node, 0]]))
+        for outward in ((1.0, 0.0, 0.0), (-1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, -1.0, 0.0)):
+            corners = _clip(polygon, corners, outward, dot(outward, spot) + NOISE)
+        for corner in range(corners):
+            lowest, highest = min(lowest, polygon[0, corner, 2]), max(highest, polygon[0, corner, 2])
+    return lowest, highest
+
+
+@inner
+def _load(polygon: np.ndarray, triangle: Triangle) -> int:
+    for corner in range(3):
+        polygon[0, corner, 0], polygon[0, corner, 1], polygon[0, corner, 2] = triangle[corner]
+    return 3
+
+
+@inner
+def _clip(polygon: np.ndarray, corners: int, outward: Point, limit: float) -> int:
+    """Keep the part of the convex `polygon[0]` with outward · point <= limit, and return its number of corners."""
+    kept, source = 0, polygon[0]
+    for corner in range(corners):
+        start, end = point_at(source, corner), point_at(source, (corner + 1) % corners)
+        before, after = dot(outward, start) - limit, dot(outward, end) - limit
+        # Rounding can make a sliver cross the plane more than twice, so the count is checked.
+        if before <= 0 and kept < polygon.shape[1]:
+            polygon[1, kept, 0], polygon[1, kept, 1], polygon[1, kept, 2] = start
+            kept += 1
+        if before * after < 0 and kept < polygon.shape[1]:
+            crossing = moved(start, minus(end, start), before / (before - after))
+            polygon[1, kept, 0], polygon[1, kept, 1], polygon[1, kept, 2] = crossing
+            kept += 1
+    for corner in range(kept):
+        for axis in range(3):
+            polygon[0, corner, axis] = polygon[1, corner, axis]
+    return kept

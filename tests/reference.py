@@ -1,5 +1,6 @@
 """Slow, obvious versions of the definitions. They share no code with the product."""
 
+import fcl
 import numba
 import numpy as np
 
@@ -121,3 +122,18 @@ def agreement(measured, expected):
     both = np.isfinite(measured) & np.isfinite(expected)
     flipped = ((measured <= 10) & ~(expected <= 20)) | ((expected <= 10) & ~(measured <= 20))
     return np.median(np.abs(measured - expected)[both]), flipped.sum() / (expected <= 10).sum()
+
+
+def distances(objects):
+    """(N, N) exact metres between surfaces, from the Flexible Collision Library; 0 where they cross."""
+    bodies = []
+    for item in objects:
+        model = fcl.BVHModel()
+        model.beginModel(len(item.vertices), len(item.faces))
+        model.addSubModel(item.vertices, item.faces)
+        model.endModel()
+        bodies.append(fcl.CollisionObject(model))
+    found = np.full((len(objects), len(objects)), np.nan)
+    for a, b in zip(*np.triu_indices(len(objects), 1)):
+        found[a, b] = found[b, a] = max(fcl.distance(bodies[a], bodies[b]), 0)
+    return found

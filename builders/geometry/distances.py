@@ -36,7 +36,8 @@ def solids_of(meshes: Sequence[Mesh]) -> Solids:
     points = np.concatenate([mesh.points for mesh in meshes])
     faces = np.concatenate([mesh.faces + offset for mesh, offset in zip(meshes, offsets)])
     starts = np.cumsum([0] + [len(mesh.faces) for mesh in meshes])
-    return Solids(points, faces, plant(_face_boxes(points, faces), np.arange(len(faces), dtype=np.int32), starts))
+    ranges = np.column_stack([starts[:-1], starts[1:]])
+    return Solids(points, faces, plant(_face_boxes(points, faces), np.arange(len(faces), dtype=np.int32), ranges))
 
 
 @kernel

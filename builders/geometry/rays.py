@@ -13,7 +13,7 @@ from copasg_builders.rendering.caster import Caster, pack_rays
 from copasg_builders.scene import Scene
 
 FAN_STEP = 0.45
-"""Degrees between neighbouring rays of a fan: 5 cm at 6 m."""
+"""Degrees between neighbouring rays of a fan: 5 cm at 6 m, or about 100,000 rays in all."""
 
 
 class Rays:
@@ -39,23 +39,25 @@ class Rays:
         surface = self._back_surface(anchor, basis)
         if not len(surface):
             return found
-        fan_angles, fan = _fan()
+        fan_angles, fan, in_turn = _fan()
         starts = surface + 2 * NOISE * vector
         corners = starts[np.argmax(surface @ basis[1:].T @ [[1, 1, -1, -1], [1, -1, 1, -1]], axis=0)]
         rays = np.empty((len(surface) + 4 * len(fan), 6), np.float32)
         rays[: len(surface)] = pack_rays(starts, vector)
-        fans = rays[len(surface) :].reshape(len(fan), 4, 6)
-        fans[..., :3], fans[..., 3:] = corners, (fan @ basis.astype(np.float32))[:, None]
+        fans = rays[len(surface) :].reshape(4, len(fan), 6)
+        fans[..., :3], fans[..., 3:] = corners[:, None], fan @ basis.astype(np.float32)
         hits = self._whole.cast_centred(rays)
-        # The batch is in order of angle, and a stable sort by object keeps each object's rays in that order.
-        order = np.argsort(hits.objects.astype(np.int16), kind="stable")
-        firsts = np.searchsorted(hits.objects[order], np.arange(len(found) + 1))
+        # Taking the fans' rays in turn puts the batch in order of angle, which a stable sort by object then keeps.
+        by_angle = np.r_[np.arange(len(surface)), len(surface) + in_turn]
+        met = hits.objects[by_angle].astype(np.int16)
+        order = np.argsort(met, kind="stable")
+        firsts = np.searchsorted(met[order], np.arange(len(found) + 1, dtype=np.int16))
         for subject in np.flatnonzero(np.diff(firsts)):
             if subject != anchor:
-                mine = order[firsts[subject] : firsts[subject + 1]]
+                mine = by_angle[order[firsts[subject] : firsts[subject + 1]]]
                 best = self._first_on_front(subject, vector, rays, hits.distances, mine, len(surface))
                 if best is not None:
-                    found[subject] = 0 if best < len(surface) else fan_angles[(best - len(surface)) // 4]
+                    found[subject] = 0 if best < len(surface) else fan_angles[(best - len(surface)) % len(fan)]
         return found
 
     def _back_surface(self, anchor: int, basis: np.ndarray) -> np.ndarray:
@@ -91,11 +93,11 @@ class Rays:
 
 
 @cache
-def _fan() -> tuple[np.ndarray, np.ndarray]:
-    """(K,) rising angles from +X, and (K, 3) unit vectors that cover the half space ahead, about 100,000 of them."""
+def _fan() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(K,) rising angles from +X, their (K, 3) unit vectors, and the indices that take four fans' rays in turn."""
     rings = np.radians(np.arange(FAN_STEP, 90, FAN_STEP))
     counts = np.ceil(360 * np.sin(rings) / FAN_STEP).astype(int)
     polar = np.repeat(rings, counts)
     around = np.concatenate([np.arange(count) * 2 * np.pi / count for count in counts])
     vectors = np.column_stack([np.cos(polar), np.sin(polar) * np.cos(around), np.sin(polar) * np.sin(around)])
-    return np.degrees(polar), vectors.astype(np.float32)
+    return np.degrees(polar), vectors.astype(np.float32), np.arange(4 * len(polar)).reshape(4, -1).T.ravel()

@@ -15,7 +15,6 @@ from copasg_builders.geometry.rays import Rays
 from copasg_builders.geometry.support import supports
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import Camera
-from copasg_datasets.classes import is_structure
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import INDEX, PREDICATES
 
@@ -80,10 +79,8 @@ class Geometry:
         distances = parameters[..., INDEX["next_to"]]
         distances[first, second] = distances[second, first] = distances_between(solids, first, second)
         touching = distances == 0
-        heights = np.array([item.bounds[:, 2] for item in self.scene.objects])
-        structure = np.array([is_structure(item.label) for item in self.scene.objects])
         parameters[touching, INDEX["touching"]] = 0
-        parameters[supports(solids, touching, heights, structure), INDEX["on"]] = 0
+        parameters[supports(solids, touching, [item.label for item in self.scene.objects]), INDEX["on"]] = 0
 
 
 def _empty(count: int) -> np.ndarray:

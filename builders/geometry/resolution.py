@@ -26,16 +26,11 @@ def cell_count(extent: float) -> int:
 @inner
 def cell_at(offset: float, extent: float, count: int) -> int:
     """The cell that holds a point `offset` from the start of the extent."""
-    if offset > extent - RIM or count == 1:
-        return count - 1
-    return min(int((offset + (PITCH - RIM)) * (1 / PITCH)), count - 2)
+    inside = max(min(int((offset + (PITCH - RIM)) * (1 / PITCH)), count - 2), 0)
+    return count - 1 if offset > extent - RIM else inside
 
 
 @inner
 def cell_start(cell: int, extent: float, count: int) -> float:
     """The offset at which a cell starts; cell number `count` starts at the end."""
-    if cell == count:
-        return extent
-    if cell == 0:
-        return 0.0
-    return min(RIM + (cell - 1) * PITCH, extent - RIM)
+    return extent if cell == count else max(min(RIM + (cell - 1) * PITCH, extent - RIM), 0.0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from copasg_builders.compiled import inner, kernel
 from copasg_builders.geometry.meshes import Mesh
-from copasg_builders.geometry.resolution import NOISE, cell_at, cell_count, cell_start
+from copasg_builders.geometry.resolution import NOISE, PITCH, cell_at, cell_count, cell_start
 from copasg_builders.geometry.triangles import cross, dot, minus, normal_of, point_at, triangle_at
 
 SECTION_TOLERANCE = 0.0004
@@ -36,12 +36,9 @@ class Slices(NamedTuple):
 
 def cut(mesh: Mesh, axes: np.ndarray) -> Slices:
     """Cut one mesh into rows. The rows of the (3, 3) `axes` are the x, y and height directions."""
-    points = mesh.points @ axes.T
-    low, high = points[:, 2].min(), points[:, 2].max()
-    cells, planes = _cells(points, low, high - low)
-    edges, varies = _outline_edges(points, mesh.faces, mesh.twins, cells, len(planes) - 1)
-    # Runs of cells in which the cross-section stays the same become one row: a wall has three rows, not three hundred.
-    needed = np.r_[True, varies[:-1] | varies[1:], True]
+    points, cells, planes = _turn(mesh.points, axes)
+    edges, drifts = _outline_edges(points, mesh.faces, mesh.twins, cells, len(planes) - 1)
+    needed = _needed_planes(drifts)
     rows, planes = (np.cumsum(needed, dtype=np.int32) - 1)[cells], planes[needed]
     parts = [_sections(points, mesh.faces, mesh.twins, rows, planes), _clip_edges(points, edges, rows, planes)]
     segments, layers = map(np.concatenate, zip(*parts))
@@ -65,27 +62,33 @@ def join(parts: Sequence[Slices]) -> Slices:
 
 
 @kernel
-def _cells(points: np.ndarray, low: float, extent: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's cell along z, and the heights of the planes around the cells."""
+def _turn(original: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The points in the given axes, each one's cell along z, and the heights of the planes around the cells."""
+    points, low, high = np.empty_like(original), np.inf, -np.inf
+    for index in range(len(points)):
+        for axis in range(3):
+            points[index, axis] = dot(point_at(original, index), point_at(axes, axis))
+        low, high = min(low, points[index, 2]), max(high, points[index, 2])
+    extent = high - low
     count = cell_count(extent)
     cells, planes = np.empty(len(points), np.int32), np.empty(count + 1)
     for index in range(len(points)):
         cells[index] = cell_at(points[index, 2] - low, extent, count)
     for cell in range(count + 1):
         planes[cell] = low + cell_start(cell, extent, count)
-    return cells, planes
+    return points, cells, planes
 
 
 @kernel
 def _outline_edges(
     points: np.ndarray, faces: np.ndarray, twins: np.ndarray, cells: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The (E, 2) edges that can be part of an outline seen along z, and whether each cell's cross-section varies.
+    """The (E, 2) edges that can be part of an outline seen along z, and how far the cross-section drifts in each cell.
 
-    An edge is not, if it is seen end-on, or has a face on either side of it, or lies within a plane.
+    An edge cannot, if it is seen end-on, or has a face on either side of it, or lies within a plane.
     """
     edges, kept = np.empty((faces.size, 2), np.int32), 0
-    changes = np.zeros(count + 1, np.int64)
+    drifts = np.zeros(count)
     for face in range(len(faces)):
         triangle = triangle_at(points, faces, face)
         normal, widest = normal_of(triangle), 0.0
@@ -104,18 +107,27 @@ def _outline_edges(
                     continue
             a, b = faces[face, corner], faces[face, (corner + 1) % 3]
             edges[kept, 0], edges[kept, 1] = (a, b) if cells[a] <= cells[b] else (b, a)
-            changes[cells[edges[kept, 0]]] += 1
-            changes[cells[edges[kept, 1]] + 1] -= 1
+            drift = np.sqrt(width) * min(PITCH / abs(along[2]), 1.0)
+            for cell in range(cells[edges[kept, 0]], cells[edges[kept, 1]] + 1):
+                drifts[cell] = max(drifts[cell], drift)
             kept += 1
+        # A face that is all but a line, seen along z, cannot move the cross-section, however it is tilted.
         if normal[2] ** 2 > NOISE**2 * widest:
             lowest, highest = _row_range(faces, cells, face)
-            changes[lowest] += 1
-            changes[highest + 1] -= 1
-    varies, running = np.empty(count, np.bool_), 0
-    for cell in range(count):
-        running += changes[cell]
-        varies[cell] = running > 0 or cell == 0 or cell == count - 1
-    return edges[:kept], varies
+            drift = abs(normal[2]) / max(np.sqrt(normal[0] ** 2 + normal[1] ** 2), 1e-30) * PITCH
+            for cell in range(lowest, highest + 1):
+                drifts[cell] = max(drifts[cell], drift)
+    return edges[:kept], drifts
+
+
+@kernel
+def _needed_planes(drifts: np.ndarray) -> np.ndarray:
+    """Which planes bound a row. Cells join while the cross-section stays in place: a wall has 3 rows, not 300."""
+    needed, total = np.ones(len(drifts) + 1, np.bool_), np.inf
+    for cell in range(1, len(drifts) - 1):
+        needed[cell] = total + drifts[cell] > SECTION_TOLERANCE
+        total = drifts[cell] if needed[cell] else total + drifts[cell]
+    return needed
 
 
 @inner

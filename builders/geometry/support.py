@@ -1,5 +1,7 @@
 """Which touching mesh carries which: the predicate `on`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
@@ -7,6 +9,7 @@ from copasg_builders.geometry.distances import Solids
 from copasg_builders.geometry.resolution import CONTACT, NOISE
 from copasg_builders.geometry.trees import STACK, enters_first, gap, is_leaf, split
 from copasg_builders.geometry.triangles import Point, Triangle, dot, minus, moved, normal_of, point_at, triangle_at
+from copasg_datasets.classes import is_structure
 
 MAX_TILT = 30.0
 """A surface is roughly level below this many degrees."""
@@ -16,19 +19,24 @@ _MARGIN = 5 * NOISE
 """A resting point needs this much of the surface around it, so that meeting edge to edge is not being carried."""
 
 
-def supports(solids: Solids, touching: np.ndarray, heights: np.ndarray, structure: np.ndarray) -> np.ndarray:
-    """(N, N) whether [subject, object] is `on`.
+def supports(solids: Solids, touching: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    """(N, N) whether [subject, object] is `on`, among meshes with these labels, given which are `touching`.
 
-    `touching` is (N, N), `heights` (N, 2) each mesh's lowest and highest z, and `structure` (N,) marks the building.
+    The subject's lowest point is the higher one. But a surface without thickness reaches no lower than what stands on it,
+    so it also carries a subject at that subject's very foot, if it is a floor or lies under the subject's middle.
     """
-    low, high = heights.T
-    higher = low[:, None] > low + NOISE
-    # A floor, or a sheet that the subject stands on or has sunk into, carries without reaching any lower.
-    underfoot = structure | ((high <= low[:, None] + CONTACT) & (high[:, None] > high + NOISE) & ~higher.T)
-    subjects, objects = np.nonzero(touching & ~structure[:, None] & (higher | underfoot))
+    low, high = solids.forest.boxes[: len(labels), :3], solids.forest.boxes[: len(labels), 3:]
+    kinds = np.array([label.lower() for label in labels])
+    higher = low[:, None, 2] > low[:, 2] + NOISE
+    movable = np.array([not is_structure(label) for label in labels])
+    subjects, objects = np.nonzero(touching & movable[:, None] & (higher | (kinds != "ceiling")))
+    feet = np.column_stack([(low[:, :2] + high[:, :2]) / 2, low[:, 2]]).astype(float)[subjects]
+    limits = np.where(higher[subjects, objects], np.inf, feet[:, 2] + CONTACT)
+    anywhere = higher[subjects, objects] | (kinds[objects] == "floor")
     on = np.zeros_like(touching)
-    on[subjects, objects] = _carried(solids, subjects, objects)
-    return on
+    on[subjects, objects] = _carried(solids, np.column_stack([subjects, objects]), limits, feet, anywhere)
+    footprints = np.prod((high - low)[:, :2], axis=1)
+    return on & (~on.T | higher | (~higher.T & (footprints[:, None] < footprints)))
 
 
 @inner
@@ -37,15 +45,24 @@ def is_level(normal: Point) -> bool:
 
 
 @kernel
-def _carried(solids: Solids, subjects: np.ndarray, objects: np.ndarray) -> np.ndarray:
-    """Whether each subject rests somewhere on its object. Visits the pairs of faces that lie just over each other."""
+def _carried(
+    solids: Solids, pairs: np.ndarray, limits: np.ndarray, feet: np.ndarray, anywhere: np.ndarray
+) -> np.ndarray:
+    """Whether each subject rests on its object, no higher than its limit. Visits the faces that lie just over another.
+
+    Unless `anywhere`, the object must also pass through the subject's foot.
+    """
+    subjects, objects = pairs[:, 0], pairs[:, 1]
     points, faces, forest = solids
     _, tags, boxes, nodes, _ = forest
     stack, line_stack = np.empty((STACK, 2), np.int64), np.empty(STACK, np.int64)
     polygon = np.empty((2, 16, 3))
     found = np.zeros(len(subjects), np.bool_)
     for pair in range(len(subjects)):
-        stack[0, 0], stack[0, 1], depth = subjects[pair], objects[pair], 1
+        underfoot = (
+            _heights_in_line(solids, objects[pair], point_at(feet, pair), CONTACT, line_stack, polygon)[0] < np.inf
+        )
+        stack[0, 0], stack[0, 1], depth = subjects[pair], objects[pair], int(anywhere[pair] or underfoot)
         while depth and not found[pair]:
             depth -= 1
             upper, lower = stack[depth, 0], stack[depth, 1]
@@ -60,7 +77,8 @@ def _carried(solids: Solids, subjects: np.ndarray, objects: np.ndarray) -> np.nd
                     continue
                 if is_leaf(nodes, upper):
                     spot = _meeting_point(triangle_at(points, faces, tags[nodes[upper, 0]]), ground, polygon)
-                    found[pair] = _rests_at(solids, subjects[pair], objects[pair], spot, line_stack, polygon)
+                    if spot[2] <= limits[pair]:
+                        found[pair] = _rests_at(solids, subjects[pair], objects[pair], spot, line_stack, polygon)
                     continue
             in_upper = enters_first(boxes, nodes, upper, lower)
             parent = upper if in_upper else lower
@@ -96,10 +114,9 @@ def _meeting_point(face: Triangle, ground: Triangle, polygon: np.ndarray) -> Poi
 def _rests_at(solids: Solids, subject: int, object_: int, spot: Point, stack: np.ndarray, polygon: np.ndarray) -> bool:
     """Whether the subject's underside is at `spot`, it rises from there, and the object's surface lies all around."""
     x, y, z = spot
-    if np.isnan(z):
-        return False
     lowest, highest = _heights_in_line(solids, subject, spot, np.inf, stack, polygon)
-    if lowest < z - CONTACT or (highest <= z + NOISE and lowest < z - NOISE):
+    top = _heights_in_line(solids, object_, spot, CONTACT, stack, polygon)[1]
+    if lowest < z - CONTACT or (highest <= top + NOISE and lowest < top - NOISE):
         return False
     for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
         beside = (x + dx * _MARGIN, y + dy * _MARGIN, z)
@@ -112,7 +129,7 @@ def _rests_at(solids: Solids, subject: int, object_: int, spot: Point, stack: np
 def _heights_in_line(
     solids: Solids, mesh: int, spot: Point, reach: float, stack: np.ndarray, polygon: np.ndarray
 ) -> tuple[float, float]:
-    """The lowest and highest z of a mesh's faces on the vertical line through `spot`, among those within `reach`."""
+    """The lowest and highest z of a mesh on the vertical line through `spot`, within `reach` of it."""
     points, faces, forest = solids
     _, tags, boxes, nodes, _ = forest
     lowest, highest = np.inf, -np.inf
@@ -130,8 +147,10 @@ def _heights_in_line(
             depth += 2
             continue
         corners = _load(polygon, triangle_at(points, faces, tags[nodes[node, 0]]))
-        for outward in ((1.0, 0.0, 0.0), (-1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, -1.0, 0.0)):
-            corners = _clip(polygon, corners, outward, dot(outward, spot) + NOISE)
+        for sign in (1.0, -1.0):
+            corners = _clip(polygon, corners, (sign, 0.0, 0.0), sign * spot[0] + NOISE)
+            corners = _clip(polygon, corners, (0.0, sign, 0.0), sign * spot[1] + NOISE)
+            corners = _clip(polygon, corners, (0.0, 0.0, sign), sign * spot[2] + reach)
         for corner in range(corners):
             lowest, highest = min(lowest, polygon[0, corner, 2]), max(highest, polygon[0, corner, 2])
     return lowest, highest

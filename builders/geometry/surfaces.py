@@ -7,9 +7,12 @@ parts are never lost. Coordinates are u (across v, within the row), the height, 
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.geometry.resolution import NOISE, RIM, cell_at, cell_count, cell_start
+from copasg_builders.geometry.resolution import NOISE, PITCH, RIM, cell_at, cell_count, cell_start
 from copasg_builders.geometry.slices import Slices
 from copasg_builders.geometry.trees import Forest, plant
+
+_STRAIGHTNESS = 0.0002
+"""How far columns may stray from a line and still be one strip, in metres."""
 
 Direction = tuple[float, float]
 """A unit vector in the plane of the rows."""
@@ -22,13 +25,8 @@ def surfaces_along(slices: Slices, meshes: np.ndarray, direction: Direction) -> 
     for a front surface and minus depth for a back surface, so the forward distance between two is the sum of their
     recesses. The recess runs linearly across u. A tag is twice the strip's row, plus 1 if the recess falls with u.
     """
-    items, tags, counts = _strips(slices, meshes, direction)
-    middle = counts[0].sum()
-    return plant(
-        np.concatenate([items[0, :middle], items[1, : counts[1].sum()]]),
-        np.concatenate([tags[0, :middle], tags[1, : counts[1].sum()]]),
-        np.r_[0, np.cumsum(counts)],
-    )
+    items, tags, ranges = _strips(slices, meshes, direction)
+    return plant(items, tags, ranges.reshape(-1, 2))
 
 
 @inner
@@ -37,7 +35,7 @@ def _turned(segments: np.ndarray, index: int, direction: Direction) -> tuple[flo
     x, y = direction
     u0, d0 = segments[index, 0] * y - segments[index, 1] * x, segments[index, 0] * x + segments[index, 1] * y
     u1, d1 = segments[index, 2] * y - segments[index, 3] * x, segments[index, 2] * x + segments[index, 3] * y
-    return (u0, d0, u1, d1) if u0 <= u1 else (u1, d1, u0, d0)
+    return min(u0, u1), d0 if u0 <= u1 else d1, max(u0, u1), d1 if u0 <= u1 else d0
 
 
 @inner
@@ -55,116 +53,149 @@ def depths_in_line(slices: Slices, row: int, direction: Direction, u: float) -> 
 
 @kernel
 def _strips(slices: Slices, meshes: np.ndarray, direction: Direction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(2, K, 6) boxes and (2, K) tags of front and back strips, and (2, M) how many each mesh has."""
+    """The boxes and tags of all strips, and (2, M, 2) the range of each mesh's front and back strips among them."""
     segments, spans, heights, first_row = slices
-    items, tags = np.empty((2, 1 << 16, 6), np.float32), np.empty((2, 1 << 16), np.int32)
-    recess, owner = np.empty((2, 1 << 16), np.float32), np.empty((2, 1 << 16), np.int32)
-    counts, totals = np.zeros((2, len(meshes)), np.int64), np.zeros(2, np.int64)
+    items, tags, total = np.empty((1 << 16, 6), np.float32), np.empty(1 << 16, np.int32), 0
+    ranges = np.empty((2, len(meshes), 2), np.int64)
+    turned = np.empty((4, np.max(spans[:, 1] - spans[:, 0])), np.float32)
+    recess = np.empty((2, 0), np.float32)
     for position in range(len(meshes)):
+        backs, back_tags, back_total = np.empty((1 << 12, 6), np.float32), np.empty(1 << 12, np.int32), 0
+        ranges[0, position, 0] = total
         for row in range(first_row[meshes[position]], first_row[meshes[position] + 1]):
-            low, high = np.inf, -np.inf
-            for index in range(spans[row, 0], spans[row, 1]):
-                u0, _, u1, _ = _turned(segments, index, direction)
-                low, high = min(low, u0), max(high, u1)
-            columns = cell_count(high - low)
-            if max(totals[0], totals[1]) + columns > tags.shape[1]:
-                items, tags = _grown(items, tags, totals, 2 * tags.shape[1] + columns)
-                recess, owner = np.empty(tags.shape, np.float32), np.empty_like(tags)
-            _rasterise(segments, spans[row, 0], spans[row, 1], direction, low, high - low, recess, owner)
-            for side in range(2):
-                total = _emit(
-                    segments, heights, row, direction, low, high - low, recess, owner, side, items, tags, totals[side]
-                )
-                counts[side, position] += total - totals[side]
-                totals[side] = total
-    return items, tags, counts
+            count = spans[row, 1] - spans[row, 0]
+            low, extent = _turn_row(segments, spans[row, 0], count, direction, turned)
+            columns = cell_count(extent)
+            if columns >= recess.shape[1]:
+                recess = np.empty((2, 2 * columns), np.float32)
+            if total + columns > len(tags):
+                items, tags = _grown(items, tags, total, columns)
+            if back_total + columns > len(back_tags):
+                backs, back_tags = _grown(backs, back_tags, back_total, columns)
+            _rasterise(turned, count, low, extent, recess[0], recess[1])
+            total = _emit(recess[0], low, extent, heights, row, items, tags, total)
+            back_total = _emit(recess[1], low, extent, heights, row, backs, back_tags, back_total)
+        if total + back_total > len(tags):
+            items, tags = _grown(items, tags, total, back_total)
+        _copy(backs, back_tags, back_total, items[total:], tags[total:])
+        ranges[0, position, 1] = ranges[1, position, 0] = total
+        total = ranges[1, position, 1] = total + back_total
+    return items[:total], tags[:total], ranges
 
 
 @kernel
-def _grown(items: np.ndarray, tags: np.ndarray, totals: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    more_items, more_tags = np.empty((2, size, 6), np.float32), np.empty((2, size), np.int32)
-    for side in range(2):
-        for item in range(totals[side]):
-            more_tags[side, item] = tags[side, item]
-            for value in range(6):
-                more_items[side, item, value] = items[side, item, value]
-    return more_items, more_tags
+def _grown(items: np.ndarray, tags: np.ndarray, count: int, more: int) -> tuple[np.ndarray, np.ndarray]:
+    new_items, new_tags = np.empty((2 * len(tags) + more, 6), np.float32), np.empty(2 * len(tags) + more, np.int32)
+    _copy(items, tags, count, new_items, new_tags)
+    return new_items, new_tags
 
 
 @inner
-def _rasterise(
-    segments: np.ndarray,
-    start: int,
-    end: int,
-    direction: Direction,
-    low: float,
-    extent: float,
-    recess: np.ndarray,
-    owner: np.ndarray,
-) -> None:
-    """For both sides of one row, find the least recess in each column and the segment that has it."""
+def _copy(items: np.ndarray, tags: np.ndarray, count: int, new_items: np.ndarray, new_tags: np.ndarray) -> None:
+    for item in range(count):
+        new_tags[item] = tags[item]
+        for value in range(6):
+            new_items[item, value] = items[item, value]
+
+
+@inner
+def _turn_row(
+    segments: np.ndarray, start: int, count: int, direction: Direction, turned: np.ndarray
+) -> tuple[float, float]:
+    """Write a row's segments into the columns of `turned`, and return where the row starts in u and its extent."""
+    for index in range(np.uint64(count)):
+        u0, d0, u1, d1 = _turned(segments, np.uint64(start) + index, direction)
+        turned[0, index], turned[1, index], turned[2, index], turned[3, index] = u0, d0, u1, d1
+    low, high = turned[0, 0], turned[2, 0]
+    for index in range(np.uint64(count)):
+        low, high = min(low, turned[0, index]), max(high, turned[2, index])
+    return np.float64(low), np.float64(high) - low
+
+
+@inner
+def _rasterise(turned: np.ndarray, count: int, low: float, extent: float, front: np.ndarray, back: np.ndarray) -> None:
+    """Find the least recess of both surfaces in each column of one row."""
     columns = cell_count(extent)
-    for column in range(columns):
-        recess[0, column] = recess[1, column] = np.inf
-    for index in range(start, end):
-        u0, d0, u1, d1 = _turned(segments, index, direction)
-        first, last = cell_at(u0 - low, extent, columns), cell_at(u1 - low, extent, columns)
+    for column in range(np.uint64(columns)):
+        front[column] = back[column] = np.inf
+    for index in range(np.uint64(count)):
+        u0, d0, u1, d1 = turned[0, index] - low, turned[1, index], turned[2, index] - low, turned[3, index]
+        first, last = cell_at(u0, extent, columns), cell_at(u1, extent, columns)
+        slope = (d1 - d0) / (u1 - u0)
+        leaves = d0 + slope * (cell_start(first + 1, extent, columns) - u0)
+        enters = d0 + slope * (cell_start(last, extent, columns) - u0)
         # A segment narrower than a rim is parallel to v: each column that it touches sees all of it.
-        parallel = u1 - u0 < RIM
-        slope, entering = (d1 - d0) / (u1 - u0), d0
-        for column in range(np.uint64(first), np.uint64(last + 1)):
-            leaving = d1
-            if column < last and not parallel:
-                leaving = d0 + slope * (low + cell_start(np.int64(column) + 1, extent, columns) - u0)
-            near, far = np.float32(min(entering, leaving)), np.float32(-max(entering, leaving))
-            owner[0, column] = index if near < recess[0, column] else owner[0, column]
-            owner[1, column] = index if far < recess[1, column] else owner[1, column]
-            recess[0, column], recess[1, column] = min(recess[0, column], near), min(recess[1, column], far)
-            entering = d0 if parallel else leaving
+        whole = (first == last) | (u1 - u0 < RIM)
+        _cover(front, back, first, d0, d1 if whole else leaves)
+        _cover(front, back, last, d0 if whole else enters, d1)
+        if last - first > 1:
+            step, enters, leaves = (0.0, d0, d1) if whole else (slope * PITCH, leaves, enters)
+            near, far = np.float32(min(enters, enters + step)), np.float32(-max(enters, enters + step))
+            for offset in range(np.uint64(last - first - 2)):
+                column, shift = np.uint64(first + 1) + offset, np.float32(step) * np.float32(np.int32(offset))
+                front[column], back[column] = min(front[column], near + shift), min(back[column], far - shift)
+            # The column before the last rim is narrower than the others.
+            _cover(front, back, last - 1, enters + step * (last - first - 2), leaves)
+
+
+@inner
+def _cover(front: np.ndarray, back: np.ndarray, column: int, enters: float, leaves: float) -> None:
+    at = np.uint64(column)
+    front[at] = min(front[at], np.float32(min(enters, leaves)))
+    back[at] = min(back[at], np.float32(-max(enters, leaves)))
 
 
 @inner
 def _emit(
-    segments: np.ndarray,
-    heights: np.ndarray,
-    row: int,
-    direction: Direction,
+    recess: np.ndarray,
     low: float,
     extent: float,
-    recess: np.ndarray,
-    owner: np.ndarray,
-    side: int,
+    heights: np.ndarray,
+    row: int,
     items: np.ndarray,
     tags: np.ndarray,
     total: int,
 ) -> int:
-    """Append one side of a row's columns as strips, and return the new total.
+    """Append one surface's columns in a row as strips, and return the new total.
 
-    A column is a level strip at its least recess. But columns between others that the same segment owns show that
-    segment whole, so they become one exact, slanted strip.
+    A column is a level strip at its least recess. Three or more whose recesses lie on a line show a plane, and each has
+    its value at the edge where that plane is nearest. So all but the most recessed become one exact, slanted strip.
     """
-    columns, column, sign = cell_count(extent), 0, 1 - 2 * side
-    previous = -1
+    columns, column = cell_count(extent), 0
     while column < columns:
-        after = column + 1
-        if recess[side, column] == np.inf:
-            column, previous = after, -1
-            continue
-        index = owner[side, column]
-        while index == previous and after < columns and recess[side, after] < np.inf and owner[side, after] == index:
-            after += 1
-        at_start = at_end = np.float64(recess[side, column])
-        slanted = after > column + 1
-        if slanted:
-            after -= 1
-        start, end = low + cell_start(column, extent, columns), low + cell_start(after, extent, columns)
-        if slanted:
-            u0, d0, u1, d1 = _turned(segments, index, direction)
-            slope = (d1 - d0) / (u1 - u0)
-            at_start, at_end = sign * (d0 + slope * (start - u0)), sign * (d0 + slope * (end - u0))
-        items[side, total, 0], items[side, total, 3] = start, end
-        items[side, total, 1], items[side, total, 4] = heights[row, 0], heights[row, 1]
-        items[side, total, 2], items[side, total, 5] = min(at_start, at_end), max(at_start, at_end)
-        tags[side, total] = 2 * row + (at_end < at_start)
-        total, column, previous = total + 1, after, index
+        after, at_start, at_end = column + 1, recess[column], recess[column]
+        if 0 < column < columns - 4:
+            step, last = recess[column + 1] - at_start, column + 1
+            while last < columns - 3 and abs(recess[last + 1] - at_start - step * (last + 1 - column)) < _STRAIGHTNESS:
+                last += 1
+            if last > column + 1 and step >= 0:
+                after, at_end = last, recess[last]
+            elif last > column + 1:
+                total = _append(items, tags, total, low, extent, column, after, at_start, at_start, heights, row)
+                column, after, at_end = after, last + 1, recess[last]
+        if at_start < np.inf:
+            total = _append(items, tags, total, low, extent, column, after, at_start, at_end, heights, row)
+        column = after
     return total
+
+
+@inner
+def _append(
+    items: np.ndarray,
+    tags: np.ndarray,
+    total: int,
+    low: float,
+    extent: float,
+    column: int,
+    after: int,
+    at_start: float,
+    at_end: float,
+    heights: np.ndarray,
+    row: int,
+) -> int:
+    at, columns = np.uint64(total), cell_count(extent)
+    items[at, 0], items[at, 3] = low + cell_start(column, extent, columns), low + cell_start(after, extent, columns)
+    items[at, 1], items[at, 4] = heights[row, 0], heights[row, 1]
+    items[at, 2], items[at, 5] = min(at_start, at_end), max(at_start, at_end)
+    tags[at] = 2 * row + (at_end < at_start)
+    return total + 1

@@ -24,18 +24,18 @@ class Forest(NamedTuple):
     used: np.ndarray
 
 
-def plant(items: np.ndarray, tags: np.ndarray, starts: np.ndarray) -> Forest:
-    """One tree for each non-empty range of items between consecutive `starts`."""
+def plant(items: np.ndarray, tags: np.ndarray, ranges: np.ndarray) -> Forest:
+    """One tree for each of the (T, 2) non-empty `ranges` of items."""
     capacity = 2 * len(items)
     boxes, nodes = np.empty((capacity, 6), np.float32), np.empty((capacity, 3), np.int32)
-    _fill_roots(items, boxes, nodes, starts)
-    return Forest(items, tags, boxes, nodes, np.array([len(starts) - 1]))
+    _fill_roots(items, boxes, nodes, ranges)
+    return Forest(items, tags, boxes, nodes, np.array([len(ranges)]))
 
 
 @kernel
-def _fill_roots(items: np.ndarray, boxes: np.ndarray, nodes: np.ndarray, starts: np.ndarray) -> None:
-    for root in range(len(starts) - 1):
-        _fill(items, boxes, nodes, root, starts[root], starts[root + 1])
+def _fill_roots(items: np.ndarray, boxes: np.ndarray, nodes: np.ndarray, ranges: np.ndarray) -> None:
+    for root in range(len(ranges)):
+        _fill(items, boxes, nodes, root, ranges[root, 0], ranges[root, 1])
 
 
 @inner

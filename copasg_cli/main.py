@@ -10,6 +10,7 @@ from copasg_datasets.errors import InputError
 
 COMMANDS = (
     "annotate",
+    "build",
 )
 
 

@@ -1,12 +1,15 @@
+from .builder import CopaSG as CopaSG
 from .camera import Camera as Camera
 from .errors import InputError as InputError
 from .graph import GraphObject as GraphObject
 from .graph import Relations as Relations
 from .graph import SceneGraph as SceneGraph
 from .graph import View as View
+from .layout import split_names as split_names
 from .predicates import PREDICATES as PREDICATES
 from .predicates import Thresholds as Thresholds
 from .predicates import to_labels as to_labels
 from .rows import array_from_row as array_from_row
 from .rows import arrays_from_table as arrays_from_table
 from .rows import graph_from_row as graph_from_row
+from .shards import open_split as open_split

@@ -7,14 +7,23 @@ import numpy as np
 
 from copasg_datasets.camera import Camera
 from copasg_datasets.graph import GraphObject, Relations, SceneGraph, View
-from copasg_datasets.predicates import NEEDS_CAMERA, NEEDS_FRONT, PREDICATES, UNKNOWN
+from copasg_datasets.predicates import (
+    IGNORED,
+    NEEDS_CAMERA,
+    NEEDS_FRONT,
+    POSITIVE,
+    PREDICATES,
+    UNKNOWN,
+    Thresholds,
+    to_labels,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 Row = Mapping[str, Any]
 
-RELATION_TYPES = {"subject": np.int32, "predicate": np.int8, "object": np.int32, "parameter": np.float32}
+RELATION_TYPES = {"subject": np.int16, "object": np.int16, "predicate": np.int64, "parameter": np.float32}
 
 
 def array_from_row(row: Row) -> np.ndarray:
@@ -34,6 +43,17 @@ def arrays_from_table(table: "pa.Table | pa.RecordBatch") -> Iterator[np.ndarray
     for objects, *structs in zip(*columns):
         parts = [{name: struct[name].values.to_numpy() for name in RELATION_TYPES} for struct in structs]
         yield _array(objects["front_known"].values.to_numpy(zero_copy_only=False), parts, "views" not in names)
+
+
+def thresholded_columns(table: "pa.Table | pa.RecordBatch", thresholds: Thresholds) -> Iterator[dict[str, Row]]:
+    """For each view, the positive `relations` and the `ignored`: between the limits, or toward an unknown front."""
+    for parameters in arrays_from_table(table):
+        labels = to_labels(parameters, thresholds=thresholds)
+        columns: dict[str, Row] = {}
+        for name, label in (("relations", POSITIVE), ("ignored", IGNORED)):
+            subject, object_, predicate = where = np.nonzero(labels == label)
+            columns[name] = relation_columns(Relations(subject, predicate, object_, parameters[where]))
+        yield columns
 
 
 def _array(front_known: np.ndarray, parts: Sequence[Row], has_camera: bool) -> np.ndarray:
@@ -77,8 +97,8 @@ def object_columns(objects: Sequence[GraphObject]) -> dict[str, list]:
 
 
 def relation_columns(relations: Relations) -> dict[str, np.ndarray]:
-    """The `relations` struct."""
-    return {name: getattr(relations, name) for name in RELATION_TYPES}
+    """The `relations` struct, in the schema's own types, which Arrow takes without visiting each number."""
+    return {name: getattr(relations, name).astype(type_) for name, type_ in RELATION_TYPES.items()}
 
 
 def _objects(columns: Row) -> tuple[GraphObject, ...]:

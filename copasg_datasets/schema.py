@@ -54,3 +54,6 @@ SCENE_FEATURES = Features(
 )
 
 FEATURES = {"default": VIEW_FEATURES, "scenes": SCENE_FEATURES}
+
+THRESHOLDED_COLUMNS = Features({"relations": RELATIONS, "ignored": RELATIONS})
+"""What takes the place of a view's `relations` in the thresholded variant."""

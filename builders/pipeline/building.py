@@ -1,0 +1,202 @@
+"""Build a dataset, or resume or extend one."""
+
+import errno
+import logging
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from copasg_builders.compiled import cores
+from copasg_builders.pipeline.cluster import cluster_pool
+from copasg_builders.pipeline.jobs import Failure
+from copasg_builders.pipeline.output import Output, open_output
+from copasg_builders.pipeline.plans import Item, Plan, Request, make_plan
+from copasg_builders.pipeline.sources import FILES, SOURCES, Generator, Source, from_generator
+from copasg_builders.pipeline.workers import Pool, local_pool
+from copasg_builders.scene import Scene
+from copasg_datasets.errors import InputError
+from copasg_datasets.statistics import Statistics
+
+DEFAULT_SCENES = 10
+DEFAULT_VIEWS = 30
+MAX_SCENES = 1_000_000
+RENDERERS = ("builtin", "cycles")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What a folder holds after a build: statistics by split, and its shards' `size` in bytes.
+
+    `built` counts the scenes that this build added, and `failures` says why each of the others failed.
+    """
+
+    folder: Path
+    splits: Mapping[str, Statistics]
+    size: int
+    built: int
+    failures: Mapping[str, str]
+
+    def __repr__(self) -> str:
+        if not self.splits:
+            return "No scene was built."
+        scenes, views = (sum(getattr(split, name) for split in self.splits.values()) for name in ("scenes", "views"))
+        splits = ", ".join(f"{name} {split.scenes:,}" for name, split in self.splits.items())
+        return (
+            f"{self.folder} holds {_counted(scenes, 'scene')} ({splits}) and {_counted(views, 'view')} "
+            f"in {self.size / 1e6:,.1f} MB; {_counted(self.built, 'scene')} added."
+        )
+
+
+class BuildError(RuntimeError):
+    """Some scenes failed. The others are in the dataset, as `report` says."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+    def __str__(self) -> str:
+        names = list(self.report.failures)
+        listed = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+        return f"{_counted(len(names), 'scene')} failed: {listed}. The same command tries again."
+
+
+def build(
+    files: Item | Iterable[Item] = (),
+    output: str | os.PathLike = "copasg",
+    *,
+    source: str | Generator | None = None,
+    scenes: int | None = None,
+    views: int | None = None,
+    split: str | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    renderer: str = "builtin",
+    up: str | None = None,
+    unit: str | None = None,
+    objects: Any = None,
+    cameras: Any = None,
+    progress: bool = True,
+) -> Report:
+    """Write a dataset that `load_dataset(output)` opens. The arguments are those of `copasg build`.
+
+    `files` are paths or `Scene`s. Without any, `scenes` scenes come from `source`: "rooms", "infinigen", or your own
+    function of (seed, split) that returns a `Scene`. A script needs no `__main__` guard.
+
+    Raises `InputError` if nothing could be done, and `BuildError`, after building the rest, if some scenes failed.
+    """
+    items = [files] if isinstance(files, str | os.PathLike | Scene) else list(files)
+    if not items and files != ():
+        raise InputError("The list of scene files is empty.")
+    options = {name: value for name, value in (("up", up), ("unit", unit), ("objects", objects)) if value is not None}
+    if scheduler:
+        # A cluster's workers start in other folders.
+        items, cameras = [_absolute(item) for item in items], _absolute(cameras)
+        options = {name: _absolute(value) if name == "objects" else value for name, value in options.items()}
+    if views is None and cameras is None:
+        views = DEFAULT_VIEWS
+    count = DEFAULT_SCENES if scenes is None else scenes
+    request = Request(_source(source, items), items, count, split, int(seed), views, cameras, renderer, options)
+    _check(request, scenes, workers, scheduler)
+    with open_output(Path(output)) as folder:
+        plan = make_plan(request, folder, progress)
+        before = len(folder.stored)
+        try:
+            failures = _carry_out(plan, folder, workers or cores(), scheduler, progress)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise InputError(
+                f"Cannot write to {output}: {error.strerror}. Finished scenes ({len(folder.stored):,}) are kept.\n"
+                "Make room, and the same command resumes the build."
+            ) from error
+    report = Report(Path(output), folder.ordered_splits, folder.size, len(folder.stored) - before, failures)
+    if failures:
+        raise BuildError(report)
+    return report
+
+
+def _carry_out(plan: Plan, folder: Output, workers: int, scheduler: str | None, progress: bool) -> dict[str, str]:
+    """Build the plan's scenes, and return the failures."""
+    folder.start(plan.settings, plan.files)
+    failures, alone = {}, len(plan.jobs) == 1
+    if plan.jobs:
+        done, quiet = len(folder.stored), not progress or (alone and not scheduler)
+        with (
+            _pool(len(plan.jobs), workers, scheduler, folder.drafts, progress and alone) as pool,
+            tqdm(desc="Building", total=done + len(plan.jobs), initial=done, unit="scene", disable=quiet) as bar,
+            logging_redirect_tqdm(),
+        ):
+            for job, outcome in pool.run(plan.jobs):
+                if not isinstance(outcome, Failure):
+                    folder.add(job, outcome)
+                elif outcome.mendable and alone and not folder.stored:
+                    raise InputError(outcome.message)
+                else:
+                    failures[job.name] = outcome.message
+                    log.error("Could not build %s: %s", job.name, outcome.message)
+                bar.update()
+    folder.finish()
+    return failures
+
+
+def _pool(
+    jobs: int, workers: int, scheduler: str | None, scratch: Path, progress: bool
+) -> AbstractContextManager[Pool]:
+    if scheduler:
+        return cluster_pool(scheduler)
+    processes = min(workers, jobs)
+    return local_pool(processes, workers // processes, scratch.resolve(), progress)
+
+
+def _source(source: str | Generator | None, items: list[Item]) -> Source:
+    if callable(source):
+        return from_generator(source)
+    if source is None:
+        return FILES if items else SOURCES["rooms"]
+    if source not in SOURCES:
+        raise InputError(f"There is no source {source!r}. The sources are: {', '.join(SOURCES)}.")
+    return SOURCES[source]
+
+
+def _check(request: Request, scenes: int | None, workers: int | None, scheduler: str | None) -> None:
+    """Refuse options that contradict each other or would be ignored."""
+    source, split = request.source, request.split
+    for name, value in (("scenes", scenes), ("views", request.views), ("workers", workers)):
+        if value is not None and not (isinstance(value, int) and value >= 1):
+            raise InputError(f"--{name} must be a whole number of at least 1, not {value!r}.")
+    if request.count > MAX_SCENES:
+        raise InputError(f"A dataset holds at most {MAX_SCENES:,} scenes.")
+    if split is not None and (not re.fullmatch(r"\w{1,100}", split, re.ASCII) or re.match(r"__|all$", split, re.I)):
+        raise InputError(f"{split!r} cannot name a split. Use letters, digits and _, but not 'all' or a leading __.")
+    if request.views is not None and request.cameras is not None:
+        raise InputError("Give either --views or --cameras, not both.")
+    if workers and scheduler:
+        raise InputError("Give either --workers or --scheduler, not both: a cluster uses all of its workers.")
+    if request.items and (scenes is not None or not source.read):
+        raise InputError("Give either scene files, or --source and --scenes to generate scenes, not both.")
+    if not request.items and (request.options or request.cameras is not None):
+        raise InputError(f"--{next(iter(request.options), 'cameras')} describes a scene file, but none is named.")
+    if request.renderer not in RENDERERS:
+        raise InputError(f"There is no renderer {request.renderer!r}. The renderers are: {', '.join(RENDERERS)}.")
+    if request.renderer == "cycles" and not source.cycles:
+        raise InputError("--renderer cycles needs --source infinigen.")
+    if source.check and not scheduler:
+        source.check()
+
+
+def _absolute(value: Any) -> Any:
+    return os.path.abspath(value) if isinstance(value, str | os.PathLike) else value
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,70 @@
+"""One scene's work, as plain data that any process or machine can carry out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import copasg_builders
+from copasg_builders.pipeline.sources import Source
+from copasg_builders.scene import Scene
+from copasg_datasets.camera import Camera
+from copasg_datasets.layout import digest
+
+
+@dataclass(frozen=True)
+class Job:
+    """`make(workdir)` gives the scene. `views` cameras are placed with `seed`, unless the user gave `cameras`.
+
+    `name` is what messages call the scene, and `code` the source's fingerprint where the build was planned.
+    """
+
+    number: int
+    scene_id: str
+    name: str
+    split: str
+    make: Callable[[Path], Scene]
+    source: Source
+    code: str
+    seed: int
+    views: int | None
+    cameras: Any = None
+    cycles: bool = False
+
+    def given_cameras(self, scene: Scene) -> list[Camera]:
+        return [] if self.cameras is None else copasg_builders.read_cameras(self.cameras, scene.frame)
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A scene's shard for each config, and the contents of its record.json."""
+
+    shards: dict[str, Any]
+    record: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a scene was not built. It is `mendable` if the cause lies in the user's input."""
+
+    message: str
+    mendable: bool = False
+
+
+def inputs_digest(scene: Scene, cameras: list[Camera]) -> str:
+    """A hash of all that a scene contributes to its rows, whichever files and options it was read from."""
+    seen: dict[int, str] = {}
+
+    def describe(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            # Many materials share one texture.
+            if id(value) not in seen:
+                seen[id(value)] = digest(value.shape, np.ascontiguousarray(value))
+            return seen[id(value)]
+        if is_dataclass(value):
+            return [describe(getattr(value, item.name)) for item in fields(value)]
+        return [describe(item) for item in value] if isinstance(value, list | tuple) else str(value)
+
+    return digest(describe([scene.objects, scene.rooms, scene.lights, scene.sky, cameras]))

@@ -1,0 +1,209 @@
+"""Which scenes a build still has to make, and whether they belong with those that its folder holds."""
+
+import hashlib
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from copasg_builders.pipeline.jobs import Job, inputs_digest
+from copasg_builders.pipeline.output import ELSEWHERE, Output
+from copasg_builders.pipeline.sources import SOURCES, Source
+from copasg_builders.scene import Scene
+from copasg_datasets.errors import InputError
+from copasg_datasets.layout import SPLITS, digest
+
+# Every ten scenes give 6/1/3, the first is for training, and three already fill each split.
+SPLIT_CYCLE = ("train", "test", "validation", "train", "train", "test", "train", "train", "test", "train")
+
+Item = str | os.PathLike | Scene
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a build was asked for: `count` generated scenes, or the user's `items`, read with `options`."""
+
+    source: Source
+    items: Sequence[Item]
+    count: int
+    split: str | None
+    seed: int
+    views: int | None
+    cameras: Any
+    renderer: str
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The `jobs` that remain, and the manifest's `settings` and `files`."""
+
+    jobs: list[Job]
+    settings: dict[str, Any]
+    files: list[dict[str, Any]]
+
+
+def make_plan(request: Request, output: Output, progress: bool = False) -> Plan:
+    """Raises `InputError` if carrying out the request would change or mix with the folder's scenes."""
+    source = request.source
+    code = source.fingerprint()
+    settings = {
+        "source": source.name,
+        "generated": not request.items,
+        "seed": str(request.seed),
+        "views": request.views,
+        "renderer": request.renderer,
+        "code": code,
+        "credit": source.credit,
+    }
+    if output.stored:
+        _check_settings(output, settings)
+    new_job = partial(
+        Job, source=source, code=code, views=request.views, cameras=request.cameras, cycles=request.renderer == "cycles"
+    )
+    files = [dict(entry) for entry in output.manifest["files"]] if output.stored else []
+    if request.items:
+        jobs = _file_jobs(request, files, output, new_job)
+    else:
+        jobs = [_generated_job(request, number, new_job) for number in range(request.count)]
+    done = [job for job in jobs if job.number in output.stored]
+    remaining = [job for job in jobs if job.number not in output.stored]
+    for job in done:
+        if (split := output.stored[job.number].split) != job.split:
+            raise InputError(
+                f"{output.folder} has {job.name} in the split {split!r}, and this command puts it in {job.split!r}.\n"
+                f"Scenes never move between splits. {ELSEWHERE}."
+            )
+    if request.items and remaining:
+        _check_all_named(request, jobs, output)
+    # The fingerprint vouches for our own generators. The user's files, and a sample of their generator, are made again.
+    doubtful = done if request.items else [] if source in SOURCES.values() else done[:1]
+    for job in tqdm(doubtful, "Checking finished scenes", leave=False, disable=not progress, delay=1, unit="scene"):
+        _check_unchanged(job, output)
+    return Plan(remaining, settings, files)
+
+
+def _check_settings(output: Output, wanted: dict[str, Any]) -> None:
+    found = output.manifest["settings"]
+    if found == wanted:
+        return
+    was, now = _describe(found), _describe(wanted)
+    if changes := [(old, new) for old, new in zip(was, now) if old != new]:
+        old, new = changes[0]
+        problem = f"was built with {old}, and this command has {new}"
+    else:
+        problem = "was built by another version of copasg, whose generator, renderer or measurements differ"
+    raise InputError(
+        f"{output.folder} {problem}.\n"
+        f"One dataset never mixes the two. {ELSEWHERE}, or delete {output.folder} to start again."
+    )
+
+
+def _describe(settings: dict[str, Any]) -> list[str]:
+    return [
+        f"the source {settings['source']!r}",
+        "generated scenes" if settings["generated"] else "scenes of your own",
+        "--cameras" if settings["views"] is None else f"--views {settings['views']}",
+        f"--seed {settings['seed']}",
+        f"--renderer {settings['renderer']}",
+    ]
+
+
+def _generated_job(request: Request, number: int, new_job: Callable[..., Job]) -> Job:
+    split = request.split or SPLIT_CYCLE[number % len(SPLIT_CYCLE)]
+    # Hashed, so that datasets with neighbouring seeds, or one seed and two splits, share no scene.
+    seed = int(digest(str(request.seed), number, split), 16) % 2**32
+    scene_id = f"{request.source.name}-{request.seed}-{number:06d}"
+    assert request.source.generate
+    make = partial(request.source.generate, seed, split if split in SPLITS else "train")
+    return new_job(number, scene_id, scene_id, split, make, seed=seed)
+
+
+def _file_jobs(request: Request, files: list[dict[str, Any]], output: Output, new_job: Callable[..., Job]) -> list[Job]:
+    """A job for each distinct item. New ones are added to `files`, where each keeps its number, id and split.
+
+    A file is known by its place or, once moved, by its bytes. Both are hashed, since the manifest may be published.
+    """
+    items = {_place(item): item for item in request.items}
+    by_place = {entry["place"]: entry for entry in files}
+    moved: dict[str, list[dict[str, Any]]] = {}
+    for entry in files:
+        if entry["place"] not in items and entry["bytes"]:
+            moved.setdefault(entry["bytes"], []).append(entry)
+    stems = Counter(_names(item)[0] for item in items.values())
+    taken = {entry["scene_id"] for entry in files}
+    jobs = []
+    for place, item in items.items():
+        content = _content(item)
+        entry = by_place.get(place) or (moved[content].pop(0) if moved.get(content) else None)
+        if entry is None:
+            names = _names(item)
+            names = [*names[stems[names[0]] > 1 :], f"{names[0]}-{len(files)}", f"{names[0]}-{place}"]
+            scene_id = next(name for name in names if name not in taken)
+            taken.add(scene_id)
+            entry = {"number": len(files), "scene_id": scene_id, "split": SPLIT_CYCLE[len(files) % len(SPLIT_CYCLE)]}
+            files.append(entry)
+        entry.update(place=place, bytes=content, split=request.split or entry["split"])
+        if isinstance(item, Scene):
+            name, make = f"the scene {item.name!r}", partial(_given, item)
+        else:
+            assert request.source.read
+            name, make = str(item), partial(request.source.read, Path(item), **request.options)
+        jobs.append(new_job(entry["number"], entry["scene_id"], name, entry["split"], make, seed=request.seed))
+    return jobs
+
+
+def _given(scene: Scene, workdir: Path) -> Scene:
+    return scene
+
+
+def _place(item: Item) -> str:
+    return inputs_digest(item, []) if isinstance(item, Scene) else digest(os.fsencode(os.path.realpath(item)))
+
+
+def _content(item: Item) -> str:
+    """A hash of a file's bytes, or nothing for what is not a readable file; reading it as a scene will say why."""
+    if isinstance(item, Scene) or not os.path.isfile(item) or not os.access(item, os.R_OK):
+        return ""
+    with open(item, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+
+
+def _names(item: Item) -> list[str]:
+    """Ids for a scene, best first: `scene`, then `kitchen-scene` for kitchen/scene.glb."""
+    if isinstance(item, Scene):
+        return [item.name]
+    path = Path(os.fsencode(os.path.abspath(item)).decode(errors="replace"))
+    return [path.stem, f"{path.parent.name}-{path.stem}"]
+
+
+def _check_all_named(request: Request, jobs: list[Job], output: Output) -> None:
+    """Scenes join only those that the command names too, so that a forgotten -o cannot mix two datasets."""
+    named = {job.number for job in jobs}
+    for number, stored in output.stored.items():
+        if number not in named and request.split in (None, stored.split):
+            raise InputError(
+                f"{output.folder} already holds the scene {stored.scene_id!r}, made from something that this command "
+                f"does not name.\nTo add scenes, name the old and the new ones together. {ELSEWHERE} for a new dataset."
+            )
+
+
+def _check_unchanged(job: Job, output: Output) -> None:
+    stored = output.stored[job.number]
+    with tempfile.TemporaryDirectory(prefix="copasg-") as workdir:
+        scene = job.make(Path(workdir))
+    if inputs_digest(scene, job.given_cameras(scene)) == stored.inputs:
+        return
+    if output.manifest["settings"]["generated"]:
+        raise InputError(f"The generator no longer makes the scenes that {output.folder} holds. {ELSEWHERE}.")
+    raise InputError(
+        f"{job.name} has changed since it was built into {output.folder}, or is read with another --up, --unit, "
+        f"--objects or --cameras.\nTo replace its rows, delete {stored.folder} and run this again. "
+        f"{ELSEWHERE} to keep both."
+    )

@@ -1,0 +1,96 @@
+"""From a job to its shards: make the scene, render and encode its views, and measure it."""
+
+import tempfile
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from copasg_builders.annotation import measure
+from copasg_builders.compiled import in_threads
+from copasg_builders.frames import Frame
+from copasg_builders.pipeline.encoding import encode_view
+from copasg_builders.pipeline.jobs import Failure, Finished, Job, inputs_digest
+from copasg_builders.pipeline.scene_rows import scene_row
+from copasg_builders.rendering.caster import Caster
+from copasg_builders.rendering.placement import place_cameras
+from copasg_builders.rendering.renderer import Renderer
+from copasg_builders.scene import Scene
+from copasg_datasets.camera import Camera
+from copasg_datasets.errors import InputError
+from copasg_datasets.graph import Relations, SceneGraph
+from copasg_datasets.layout import digest
+from copasg_datasets.rows import object_columns, relation_columns
+from copasg_datasets.schema import SCENE_FEATURES, VIEW_FEATURES
+from copasg_datasets.shards import encode_shard
+from copasg_datasets.statistics import Statistics
+
+
+def attempt(job: Job, threads: int = 1, scratch: Path | None = None, progress: bool = False) -> Finished | Failure:
+    """Build a scene, with temporary files under `scratch`. Nothing is written to the dataset."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="copasg-", dir=scratch) as workdir:
+            return build_scene(job, Path(workdir), threads, progress)
+    except InputError as error:
+        return Failure(str(error), mendable=True)
+    except OSError as error:
+        return Failure(str(error))
+    except Exception:
+        return Failure(traceback.format_exc().rstrip())
+
+
+def build_scene(job: Job, workdir: Path, threads: int = 1, progress: bool = False) -> Finished:
+    if job.source.fingerprint() != job.code:
+        raise InputError("This worker's copy of copasg differs from the one that started the build.")
+    scene = job.make(workdir)
+    given = job.given_cameras(scene)
+    sights, encoded = _render_views(job, scene, given, workdir, threads, progress)
+    graph = measure(scene, sights, Frame(), threads=threads, progress=progress)
+    rows = [_view_row(job.scene_id, graph, index, columns) for index, columns in enumerate(encoded)]
+    shards = {
+        "default": encode_shard(rows, VIEW_FEATURES),
+        "scenes": encode_shard([scene_row(job.scene_id, scene, graph)], SCENE_FEATURES),
+    }
+    record = {
+        "scene_id": job.scene_id,
+        "inputs": inputs_digest(scene, given),
+        "digest": digest(*shards.values()),
+        "bytes": {config: len(shard) for config, shard in shards.items()},
+        "statistics": vars(Statistics.of_scene(rows)),
+    }
+    return Finished(shards, record)
+
+
+def _render_views(
+    job: Job, scene: Scene, given: list[Camera], workdir: Path, threads: int, progress: bool
+) -> tuple[list[tuple[Camera, np.ndarray]], list[dict[str, Any]]]:
+    """Each camera with the ids that it sees, and its encoded columns. Only one raw view a thread is in memory."""
+    caster = Caster(scene, threads=1)
+    cameras = given or place_cameras(caster, job.views or 0, job.seed)
+    renderer = Renderer(caster)
+
+    def render(camera: Camera, image: np.ndarray | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+        rendering = renderer.render(camera)
+        return rendering.objects, encode_view(rendering if image is None else replace(rendering, image=image))
+
+    if job.cycles and job.source.cycles:
+        done = (render(*pair) for pair in zip(cameras, job.source.cycles(scene, cameras, workdir), strict=True))
+    else:
+        done = (view for view in in_threads(render, cameras, threads))
+    visible, encoded = zip(*tqdm(done, "Rendering", len(cameras), leave=False, disable=not progress, unit="view"))
+    return list(zip(cameras, visible)), list(encoded)
+
+
+def _view_row(scene_id: str, graph: SceneGraph, index: int, encoded: dict[str, Any]) -> dict[str, Any]:
+    view = graph.views[index]
+    return {
+        **encoded,
+        "scene_id": scene_id,
+        "view_id": index,
+        "camera": view.camera and view.camera.to_dict(),
+        "objects": {**object_columns([graph.objects[id_] for id_ in view.objects]), **encoded["objects"]},
+        "relations": relation_columns(Relations.from_array(graph.to_array(index))),
+    }

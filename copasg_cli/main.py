@@ -11,6 +11,8 @@ from copasg_datasets.errors import InputError
 COMMANDS = (
     "annotate",
     "build",
+    "init",
+    "export",
 )
 
 

@@ -1,5 +1,6 @@
 from .builder import CopaSG as CopaSG
 from .camera import Camera as Camera
+from .drawing import draw_row as draw_row
 from .errors import InputError as InputError
 from .graph import GraphObject as GraphObject
 from .graph import Relations as Relations
@@ -9,6 +10,7 @@ from .layout import split_names as split_names
 from .predicates import PREDICATES as PREDICATES
 from .predicates import Thresholds as Thresholds
 from .predicates import to_labels as to_labels
+from .psg import export_psg as export_psg
 from .rows import array_from_row as array_from_row
 from .rows import arrays_from_table as arrays_from_table
 from .rows import graph_from_row as graph_from_row

@@ -1,0 +1,9 @@
+from .folders import load as load
+from .folders import module_path as module_path
+from .matching import match_masks as match_masks
+from .multi_view import median_over_views as median_over_views
+from .protocol import TABLE_3 as TABLE_3
+from .scoring import mean_absolute_error as mean_absolute_error
+from .scoring import mean_average_precision as mean_average_precision
+from .scoring import mean_recall as mean_recall
+from .scoring import score as score

@@ -1,0 +1,129 @@
+"""Which material each region of a model gets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from copasg_builders.appearance import Appearance, Material
+from copasg_builders.sources.rooms import pictures
+from copasg_builders.sources.rooms.chance import weighted
+from copasg_builders.sources.rooms.decor import WHITE, Decor
+from copasg_builders.sources.rooms.things import Model
+from copasg_datasets.graph import Vector
+
+_APPLIANCES = ("fridge", "oven", "dishwasher", "microwave")
+_FURNITURE = ("table", "shelf", "chair", "bed", "sofa")
+
+
+@dataclass(frozen=True)
+class Finishes:
+    """Weights of the finishes of `Decor.surface`: for floors, walls, and the lower part of walls (None: the same)."""
+
+    floor: Mapping[str, float]
+    walls: Mapping[str, float]
+    dado: Mapping[str | None, float]
+
+
+class Dresser:
+    def __init__(self, decor: Decor, finishes: Finishes) -> None:
+        self._decor, self._rng = decor, decor.rng
+        self._floor = decor.surface(weighted(self._rng, finishes.floor))
+        self._wall = decor.surface(weighted(self._rng, finishes.walls))
+        dado = weighted(self._rng, finishes.dado)
+        self._dado = decor.surface(dado) if dado else None
+        self._splashback = decor.surface(weighted(self._rng, {"wall tiles": 6, "marble": 1, "brick": 1, "paint": 1}))
+        self._accents = int(self._rng.random() < 0.4)
+        self._door = self._rng.choice((decor.trim, self._rng.choice(decor.furniture)))
+
+    def dress(self, model: Model, glow: Vector | None) -> Appearance:
+        """`glow` is the emission of a lamp that is on."""
+        mesh = model.mesh
+        own = model.asset.materials if model.asset else ()
+        if model.label == "wall":
+            materials = self._wall_materials(model)
+        else:
+            chosen: dict[str, Material | None] = {}
+            for kind in mesh.kinds:
+                if kind not in chosen:
+                    chosen[kind] = self._material(model, kind, glow)
+            materials = tuple(
+                chosen[kind] or (own[region] if region < len(own) else self._decor.metal)
+                for region, kind in enumerate(mesh.kinds)
+            )
+        return Appearance(materials, mesh.regions.astype(np.int32), _uvs(model))
+
+    def _wall_materials(self, model: Model) -> tuple[Material, ...]:
+        upper = self._wall
+        if self._accents and model.size[1] > 2.5 and self._rng.random() < 0.4:
+            self._accents -= 1
+            upper = self._decor.surface(weighted(self._rng, {"paint": 4, "wallpaper": 2, "brick": 1.5, "planks": 1}))
+        lower = self._splashback if model.piece == "kitchen wall" else self._dado or upper
+        return lower, upper, self._decor.trim
+
+    def _material(self, model: Model, kind: str, glow: Vector | None) -> Material | None:
+        """None keeps the asset's own."""
+        decor, rng, label = self._decor, self._rng, model.label
+        match label, kind:
+            case _, "glass" | "leaf":
+                return None
+            case "floor", _:
+                return self._floor
+            case "ceiling", _:
+                return decor.paint("white", roughness=0.9)
+            case _, "curtain" | "fronts" | "worktop":
+                return getattr(decor, kind)
+            case "art", "art":
+                return Material(WHITE, pictures.artwork(rng), roughness=0.5)
+            case "screen", "screen" if rng.random() < 0.55:
+                return Material(WHITE, pictures.display(rng), roughness=0.2)
+            case "screen", _:
+                return Material((0.012, 0.012, 0.014), roughness=0.12 if kind == "screen" else 0.4)
+            case "light", "light" | "fabric":
+                return replace(decor.paint("white", "beige"), emission=glow or (0.0, 0.0, 0.0))
+            case "art", _:
+                return rng.choice((decor.paint("black", "white"), rng.choice(decor.furniture)))
+            case "rug", _:
+                return decor.rug()
+            case "mattress", _:
+                return decor.cloth("white", "white", "pastel", "grey", printed=0.1)
+            case "pillow", _ if model.piece == "pillow":
+                return decor.cloth("white", "white", "pastel", "muted", printed=0.2)
+            case "pillow" | "blanket", _:
+                return decor.cloth("white", "beige", "grey", "muted", "deep", "pastel", "vivid", printed=0.45)
+            case "towel", _:
+                return decor.cloth("white", "white", "pastel", "muted", "deep", "grey", printed=0.15)
+            case "sofa", "fabric":
+                return decor.upholstery if model.piece == "sofa" or rng.random() < 0.6 else decor.cloth("muted", "deep")
+            case "pillar", _:
+                return rng.choice((self._wall, decor.trim))
+            case "door" | "window", _ if kind != "metal":
+                return self._door if label == "door" else decor.trim
+            case "toilet" | "bathtub" | "sink", _ if kind != "metal":
+                return decor.paint("white", roughness=0.15)
+            case "plate" | "bowl" | "cup", _ if rng.random() < 0.7:
+                return decor.china
+            case "vase", _:
+                return decor.paint("white", "muted", "deep", "black", "brick", "beige", "vivid", roughness=0.3)
+            case _, "fabric" if label in _FURNITURE:
+                return decor.cloth("grey", "beige", "muted", "deep", "black", printed=0.1)
+            case _, "metal" if label in _APPLIANCES:
+                return decor.appliance
+            case _, "metal" if label in (*_FURNITURE, "door", "hardware", "light", "window"):
+                return decor.metal
+            case _ if label in _FURNITURE and (kind == "wood" or rng.random() < 0.8):
+                return rng.choice(decor.furniture)
+        return None
+
+
+def _uvs(model: Model) -> np.ndarray | None:
+    """(V, 2) that stretch a texture once over a rug, or over the picture in a frame or on a screen."""
+    mesh = model.mesh
+    if model.label == "rug":
+        return mesh.vertices[:, :2] / model.size[:2] + 0.5
+    if model.label not in ("art", "screen") or model.label not in mesh.kinds:
+        return None
+    # Seen from the front, +Y points right.
+    flat = mesh.vertices[:, 1:] * (1, -1)
+    picture = flat[mesh.faces[mesh.regions == mesh.kinds.index(model.label)].ravel()]
+    return (flat - picture.min(axis=0)) / np.maximum(np.ptp(picture, axis=0), 1e-3)

@@ -1,0 +1,180 @@
+"""Steps that stand furniture on the floor. Each returns whether it placed anything.
+
+`piece` names what to place, and `anchor` the piece, already there, that it belongs with.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+import shapely
+
+from copasg_builders.sources.rooms.chance import Span, shuffled, sign
+from copasg_builders.sources.rooms.layout import GAP, Layout
+from copasg_builders.sources.rooms.plan import Wall
+from copasg_builders.sources.rooms.shell import CURTAIN_DEPTH, TRIM
+from copasg_builders.sources.rooms.things import Model, Pose, Thing
+
+Where = Literal["anywhere", "middle", "corner"]
+WALL_GAP = TRIM + 0.004
+_TRIES = 30
+
+
+def at_wall(layout: Layout, piece: str, where: Where = "anywhere", access: float = 0.55, askew: float = 0.0) -> bool:
+    """With its back to a wall and `access` metres kept free in front; turned by up to `askew` degrees."""
+    return stand_at_wall(layout, layout.stock.make(piece), where, access, askew) is not None
+
+
+def stand_at_wall(layout: Layout, model: Model, where: Where, access: float, askew: float = 0.0) -> Thing | None:
+    rng = layout.rng
+    turn = math.radians(rng.uniform(-askew, askew))
+    depth, width = turned_size(model, turn)
+    for attempt, wall in enumerate(walls_for(layout, width + 2 * WALL_GAP)):
+        play = (wall.length - width) / 2 - WALL_GAP
+        shares = {"anywhere": rng.uniform(-1, 1), "middle": rng.triangular(-0.7, 0.7), "corner": sign(rng)}
+        left = play * shares[where if attempt < _TRIES * 0.7 else "anywhere"]
+        for gap in WALL_GAP, CURTAIN_DEPTH:
+            pose = wall.pose.moved(depth / 2 + gap, left, turn=turn)
+            if thing := _stand_with_access(layout, model, pose, access):
+                return thing
+    return None
+
+
+def opposite(layout: Layout, piece: str, anchor: str, distance: Span) -> bool:
+    """Face to face with the anchor: against the far wall if that is within `distance`, or else out in the room."""
+    rng, model = layout.rng, layout.stock.make(piece)
+    for other in layout.find(anchor)[:1]:
+        for attempt in range(_TRIES):
+            start = other.pose.moved(left=rng.uniform(-0.025, 0.025) * attempt)
+            sight = shapely.LineString([start[:2], start.moved(30)[:2]]) & layout.plan.outline.exterior
+            if sight.is_empty:
+                continue
+            reach = sight.distance(shapely.Point(start[:2])) - model.size[0] / 2 - rng.choice((0.04, CURTAIN_DEPTH))
+            turn = 0.0
+            if reach > distance[1] or attempt > _TRIES * 0.7:
+                reach, turn = min(reach - 0.7, rng.uniform(*distance)), rng.choice((0, rng.gauss(0, 0.15)))
+            if reach > distance[0] and _stand_with_access(layout, model, start.moved(reach, turn=math.pi + turn), 0.3):
+                return True
+    return False
+
+
+def in_the_open(layout: Layout, piece: str, margin: float) -> bool:
+    """With `margin` metres around it, as near the middle as it fits; mostly in line with the walls."""
+    return stand_in_the_open(layout, layout.stock.make(piece), margin) is not None
+
+
+def stand_in_the_open(layout: Layout, model: Model, margin: float) -> Thing | None:
+    rng, (depth, width, height) = layout.rng, model.size
+    _, _, east, north = layout.plan.outline.bounds
+    for attempt in range(2 * _TRIES):
+        spread = 0.1 + attempt / _TRIES / 3
+        yaw = rng.randrange(4) * math.pi / 2 + (rng.uniform(-0.7, 0.7) if rng.random() < 0.15 else 0)
+        pose = Pose(east * rng.uniform(-spread, spread), north * rng.uniform(-spread, spread), GAP, yaw)
+        if layout.is_open(pose.box(depth + 2 * margin, width + 2 * margin, min(height, 1))) and (
+            thing := layout.stand(model, pose)
+        ):
+            return thing
+    return None
+
+
+def in_front(layout: Layout, piece: str, anchor: str, gap: Span) -> bool:
+    rng, model = layout.rng, layout.stock.make(piece)
+    for other in layout.find(anchor)[:1]:
+        for _ in range(8):
+            turn = rng.choice((0, rng.gauss(0, 0.04), rng.gauss(0, 0.25)))
+            reach = (other.model.size[0] + turned_size(model, turn)[0]) / 2 + rng.uniform(*gap)
+            if layout.stand(model, other.pose.moved(reach, rng.gauss(0, 0.12), turn=turn)):
+                return True
+    return False
+
+
+def beside(layout: Layout, piece: str, anchor: str, most: int = 1) -> bool:
+    """Back in line with the anchor's; a matching pair, one on each side, if `most` is 2."""
+    rng, model, placed = layout.rng, layout.stock.make(piece), 0
+    for other in layout.find(anchor)[:1]:
+        for side in shuffled(rng, (-1, 1)):
+            turn = rng.choice((0, 0, rng.gauss(0, 0.1)))
+            depth, width = turned_size(model, turn)
+            for forward in 0.0, CURTAIN_DEPTH:
+                left = side * ((other.model.size[1] + width) / 2 + rng.uniform(0.02, 0.12))
+                pose = other.pose.moved((depth - other.model.size[0]) / 2 + forward, left, turn=turn)
+                if placed < most and layout.stand(model, pose):
+                    placed += 1
+                    break
+    return placed > 0
+
+
+def gathered(layout: Layout, piece: str, anchor: str, most: int) -> bool:
+    """Seats at the ends of a low table, turned toward it."""
+    rng, model, placed = layout.rng, layout.stock.make(piece), 0
+    for table in layout.find(anchor)[:1]:
+        for _ in range(_TRIES):
+            bearing = sign(rng) * rng.uniform(0.7, 1.7)
+            reach = (table.model.size[1] + model.size[0]) / 2 + rng.uniform(0.3, 0.7)
+            pose = table.pose.moved(turn=bearing).moved(reach, turn=math.pi + rng.gauss(0, 0.2))
+            placed += placed < most and _stand_with_access(layout, model, pose, 0.2) is not None
+    return placed > 0
+
+
+def seats(layout: Layout, piece: str, anchor: str, around: bool = True) -> bool:
+    """A set of chairs at each such table, on all sides or only at its front: pushed in, or left as after a meal."""
+    rng, model, placed = layout.rng, layout.stock.make(piece), False
+    disorder = rng.choice((0.02, 0.08, 0.25)) if around else 0.35
+    for table in layout.find(anchor):
+        depth, width, _ = table.model.size
+        count = max(1, int(width / (model.size[1] + 0.16))) if around or piece == "stool" else 1
+        places = [(0.0, depth, width * ((index + 0.5) / count - 0.5) * 0.88) for index in range(count)]
+        if around:
+            places += [(math.pi, depth, left) for _, _, left in places]
+            places += [(side * math.pi / 2, width, 0.0) for side in (-1, 1)] * (count == 1 or rng.random() < 0.55)
+        for bearing, across, left in places:
+            turn, pulled = math.pi + rng.gauss(0, disorder), rng.uniform(-0.1, 0.05) + abs(rng.gauss(0, disorder))
+            edge = table.pose.moved(turn=bearing).moved(across / 2, left + rng.gauss(0, 0.1 * disorder))
+            for more in 0, 0.1, 0.2, 0.32:
+                if layout.stand(model, edge.moved(pulled + more, turn=turn), nests=[table], reserved=not around):
+                    placed = True
+                    break
+    return placed
+
+
+def rug(layout: Layout, anchor: str, depth: Span, width: Span, forward: float = 0.0) -> bool:
+    """Under the anchor, or `forward` of its middle. It shrinks until it fits."""
+    rng = layout.rng
+    for other in layout.find(anchor)[:1]:
+        size = rng.uniform(*depth), rng.uniform(*width)
+        for attempt in range(5):
+            thickness = rng.uniform(0.01, 0.02) if attempt == 0 else rng.uniform(0.004, 0.0065)
+            shrink = 0.9 ** max(0, attempt - 1)
+            model = layout.stock.make("rug", size[0] * shrink, size[1] * shrink, thickness)
+            if layout.lay(model, other.pose.moved(forward, turn=rng.choice((0, 0, rng.gauss(0, 0.08))))):
+                return True
+    return False
+
+
+def pillar(layout: Layout) -> bool:
+    model = layout.stock.make("pillar", height=layout.plan.height - 2 * GAP)
+    return stand_at_wall(layout, model, layout.rng.choice(("corner", "anywhere")), 0) is not None
+
+
+def walls_for(layout: Layout, width: float) -> Iterator[Wall]:
+    """Walls to try for something that wide, longer ones more often."""
+    if walls := [wall for wall in layout.plan.walls if wall.length > width]:
+        yield from layout.rng.choices(walls, [wall.length for wall in walls], k=_TRIES)
+
+
+def turned_size(model: Model, turn: float) -> tuple[float, float]:
+    """The depth and width of the box around a model's box, once that is turned."""
+    depth, width, _ = model.size
+    cosine, sine = abs(math.cos(turn)), abs(math.sin(turn))
+    return depth * cosine + width * sine, width * cosine + depth * sine
+
+
+def _stand_with_access(layout: Layout, model: Model, pose: Pose, access: float) -> Thing | None:
+    depth, width, height = model.size
+    way = pose.moved((depth + access) / 2 + 0.01)._replace(z=0.05).box(access, 0.9 * width, height)
+    if access and not layout.is_open(way):
+        return None
+    thing = layout.stand(model, pose)
+    if thing and access:
+        layout.keep_free(way)
+    return thing

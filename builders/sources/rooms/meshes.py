@@ -1,0 +1,105 @@
+"""Meshes with named material regions, and the solids from which walls and fitted furniture are built."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+_CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)], float)
+_SIDES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """(V, 3) vertices in metres and (F, 3) triangles. `regions` is (F,) and indexes `kinds`, the regions' names."""
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    regions: np.ndarray
+    kinds: tuple[str, ...]
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """(2, 3): the lowest and highest corner."""
+        coordinates = np.ascontiguousarray(self.vertices.T)
+        return np.stack([coordinates.min(axis=1), coordinates.max(axis=1)])
+
+    @cached_property
+    def size(self) -> np.ndarray:
+        return self.bounds[1] - self.bounds[0]
+
+    def mapped(self, matrix: ArrayLike) -> Self:
+        """Under a (3, 3) linear map."""
+        return replace(self, vertices=self.vertices @ np.transpose(np.asarray(matrix, float)))
+
+    def shifted(self, offset: ArrayLike) -> Self:
+        return replace(self, vertices=self.vertices + np.asarray(offset))
+
+    def grounded(self) -> Self:
+        """With its footprint centred on the origin and its lowest point at z = 0."""
+        low, high = self.bounds
+        return self.shifted(-np.append((low[:2] + high[:2]) / 2, low[2]))
+
+
+def rotation(axis: int, angle: float) -> np.ndarray:
+    """The (3, 3) right-handed turn about the x (0), y (1) or z (2) axis, in radians."""
+    matrix = np.eye(3)
+    first, second = (axis + 1) % 3, (axis + 2) % 3
+    matrix[first, first] = matrix[second, second] = np.cos(angle)
+    matrix[second, first], matrix[first, second] = np.sin(angle), -np.sin(angle)
+    return matrix
+
+
+def block(low: ArrayLike, high: ArrayLike, kind: str) -> Mesh:
+    """The box between two opposite corners."""
+    start, end = np.minimum(low, high), np.maximum(low, high)
+    return _one_region(start + _CORNERS * (end - start), _halved(_SIDES), kind)
+
+
+def prism(shape: shapely.Geometry, bottom: float, top: float, kind: str) -> Mesh:
+    """Polygons in x and y, which may have holes, extruded along z."""
+    shape = shapely.orient_polygons(shape)
+    triangles = shapely.orient_polygons(shapely.constrained_delaunay_triangles(shape))
+    corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3].reshape(-1, 2)
+    rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(shape))]
+    edges = np.concatenate([np.stack([ring[:-1], ring[1:]], axis=1) for ring in rings]).reshape(-1, 2)
+    points, index = np.unique(np.concatenate([corners, edges]) @ [1, 1j], return_inverse=True)
+    caps, (start, end) = index[: len(corners)].reshape(-1, 3), index[len(corners) :].reshape(-1, 2).T
+    count = len(points)
+    sides = _halved(np.column_stack([start, end, end + count, start + count]))
+    vertices = np.concatenate([np.column_stack([points.real, points.imag, np.full(count, z)]) for z in (bottom, top)])
+    return _one_region(vertices, np.concatenate([caps[:, ::-1], caps + count, sides]), kind)
+
+
+def sheet(points: np.ndarray, kind: str) -> Mesh:
+    """The surface through an (R, C, 3) grid of points."""
+    index = np.arange(points.size // 3).reshape(points.shape[:2])
+    quads = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], axis=-1)
+    return _one_region(points.reshape(-1, 3), _halved(quads.reshape(-1, 4)), kind)
+
+
+def merged(meshes: Iterable[Mesh]) -> Mesh:
+    """One mesh. The first keeps its regions; those of the others join the first region of their name."""
+    parts = list(meshes)
+    kinds = parts[0].kinds
+    kinds += tuple(dict.fromkeys(kind for part in parts for kind in part.kinds if kind not in kinds))
+    regions = [np.array([kinds.index(kind) for kind in part.kinds])[part.regions] for part in parts[1:]]
+    starts = np.cumsum([0] + [len(part.vertices) for part in parts])
+    return Mesh(
+        np.concatenate([part.vertices for part in parts]),
+        np.concatenate([part.faces + start for part, start in zip(parts, starts)]).astype(np.int32),
+        np.concatenate([parts[0].regions, *regions]),
+        kinds,
+    )
+
+
+def _halved(quads: np.ndarray) -> np.ndarray:
+    return quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+
+
+def _one_region(vertices: np.ndarray, faces: np.ndarray, kind: str) -> Mesh:
+    return Mesh(np.ascontiguousarray(vertices), faces.astype(np.int32), np.zeros(len(faces), int), (kind,))

@@ -1,0 +1,156 @@
+"""What each piece of furnishing is made from, and the sizes that it has in real homes."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from random import Random
+from typing import Literal
+
+import numpy as np
+
+from copasg_builders.sources.catalogue import Asset, assets
+from copasg_builders.sources.rooms.chance import Span
+from copasg_builders.sources.rooms.meshes import Mesh, rotation
+from copasg_builders.sources.rooms.things import Model
+from copasg_datasets.errors import InputError
+
+
+@dataclass(frozen=True)
+class Piece:
+    """`factories` are separated by spaces. Sizes are ranges in metres; one that is not given follows the others.
+
+    `long` is the axis to which the longer side of a piece without a front is turned.
+    """
+
+    factories: str
+    depth: Span | None = None
+    width: Span | None = None
+    height: Span | None = None
+    long: Literal["x", "y"] | None = None
+
+
+PIECES = {
+    "door": Piece("PanelDoor PanelDoor PanelDoor PanelDoor LouverDoor LiteDoor GlassPanelDoor", long="y"),
+    "window": Piece("Window", depth=(0.04, 0.09)),
+    "pillar": Piece("Pillar", width=(0.2, 0.4)),
+    "sofa": Piece("Sofa", (0.82, 1.05), (1.6, 2.6), (0.72, 0.98)),
+    "armchair": Piece("Sofa", (0.75, 0.92), (0.85, 1.1), (0.75, 0.98)),
+    "chair": Piece("Chair", (0.44, 0.56), (0.42, 0.54), (0.8, 1.05)),
+    "office chair": Piece("OfficeChair", (0.5, 0.66), (0.5, 0.66), (0.85, 1.15)),
+    "stool": Piece("BarChair", width=(0.36, 0.48), height=(0.65, 0.95)),
+    "dining table": Piece("TableDining", (0.85, 1.1), (1.3, 2.2), (0.72, 0.78), "y"),
+    "kitchen table": Piece("TableDining", (0.7, 0.9), (0.9, 1.4), (0.72, 0.78), "y"),
+    "coffee table": Piece("CoffeeTable", (0.5, 0.75), (0.8, 1.35), (0.34, 0.5), "y"),
+    "side table": Piece("SideTable", (0.36, 0.55), (0.38, 0.58), (0.45, 0.64)),
+    "desk": Piece("SimpleDesk", (0.6, 0.8), (1.1, 1.8), (0.71, 0.77), "y"),
+    "console": Piece("SimpleDesk TableDining", (0.32, 0.45), (0.8, 1.4), (0.72, 0.86), "y"),
+    "tv stand": Piece("TVStand", (0.36, 0.5), (1.1, 2.0), (0.38, 0.65)),
+    "bookcase": Piece("LargeShelf LargeShelf SimpleBookcase CellShelf", (0.28, 0.4), (0.6, 1.7), (1.2, 2.1)),
+    "low shelf": Piece("CellShelf SimpleBookcase", (0.28, 0.42), (0.5, 1.5), (0.7, 1.15)),
+    "cabinet": Piece("SingleCabinet KitchenCabinet", (0.34, 0.5), (0.5, 1.4), (0.75, 1.3)),
+    "wardrobe": Piece("SingleCabinet KitchenCabinet", (0.5, 0.62), (0.85, 1.7), (1.8, 2.15)),
+    "wall cabinet": Piece("KitchenCabinet", (0.28, 0.36), (0.5, 1.0), (0.55, 0.8)),
+    "cubbies": Piece("CellShelf SimpleBookcase", (0.2, 0.3), (0.4, 1.0), (0.35, 0.7)),
+    "bed": Piece("Bed", (2.0, 2.25), (1.0, 1.95), (0.7, 1.3)),
+    "mattress": Piece("Mattress", height=(0.16, 0.28), long="x"),
+    "pillow": Piece("Pillow", (0.38, 0.48), (0.52, 0.7), (0.11, 0.17), "y"),
+    "cushion": Piece("Pillow", (0.33, 0.44), (0.36, 0.48), (0.1, 0.15), "y"),
+    "throw": Piece("Blanket Comforter BoxComforter", (0.3, 0.42), (0.4, 0.6), (0.03, 0.09), "y"),
+    "rug": Piece("Rug", long="y"),
+    "fridge": Piece("BeverageFridge", (0.6, 0.7), (0.58, 0.85), (1.3, 1.9)),
+    "minibar": Piece("BeverageFridge", (0.48, 0.58), (0.48, 0.6), (0.6, 0.88)),
+    "oven": Piece("Oven", (0.6, 0.66), (0.58, 0.85), (0.92, 1.08)),
+    "dishwasher": Piece("Dishwasher", (0.58, 0.63), (0.56, 0.62), (0.84, 0.9)),
+    "microwave": Piece("Microwave", (0.3, 0.4), (0.44, 0.56), (0.26, 0.33)),
+    "sink": Piece("Sink", (0.4, 0.48), (0.45, 0.75), (0.3, 0.5)),
+    "basin": Piece("StandingSink", (0.4, 0.55), (0.48, 0.75), (0.9, 1.08)),
+    "bathtub": Piece("Bathtub", (0.7, 0.88), (1.5, 1.8), (0.5, 0.7), "y"),
+    "toilet": Piece("Toilet", (0.62, 0.76), (0.37, 0.48), (0.72, 0.95)),
+    "tv": Piece("TV", width=(0.85, 1.45), depth=(0.08, 0.26)),
+    "monitor": Piece("Monitor", width=(0.48, 0.7), depth=(0.08, 0.22)),
+    "art": Piece("WallArt", (0.02, 0.04), (0.45, 1.3), (0.45, 1.0)),
+    "photo": Piece("WallArt", (0.015, 0.03), (0.2, 0.42), (0.22, 0.45)),
+    "mirror": Piece("Mirror", (0.015, 0.04), (0.42, 0.9), (0.55, 0.95)),
+    "tall mirror": Piece("Mirror", (0.015, 0.04), (0.4, 0.65), (1.2, 1.6)),
+    "balloon": Piece("Balloon", height=(0.25, 0.5)),
+    "hardware": Piece("Hardware"),
+    "ceiling light": Piece("CeilingLight", width=(0.25, 0.55), height=(0.06, 0.28)),
+    "floor lamp": Piece("FloorLamp", width=(0.3, 0.5), height=(1.35, 1.8)),
+    "lamp": Piece("DeskLamp", width=(0.18, 0.32), height=(0.32, 0.58)),
+    "floor plant": Piece("LargePlantContainer", width=(0.4, 0.85), height=(0.8, 1.8)),
+    "plant": Piece("PlantContainer", width=(0.13, 0.32), height=(0.17, 0.48)),
+    "floor vase": Piece("Vase", width=(0.18, 0.32), height=(0.45, 0.85)),
+    "vase": Piece("Vase", width=(0.09, 0.2), height=(0.16, 0.38)),
+    "books": Piece("BookColumn", (0.13, 0.21), (0.12, 0.6), (0.18, 0.28)),
+    "book pile": Piece("BookStack", (0.14, 0.22), (0.2, 0.3), (0.03, 0.2), "y"),
+    "trinket": Piece("NatureShelfTrinkets", width=(0.09, 0.2), long="y"),
+    "rock": Piece("BlenderRock", width=(0.08, 0.18), long="y"),
+    "bottle": Piece("Bottle", width=(0.06, 0.095), height=(0.2, 0.33)),
+    "toiletry": Piece("Bottle", width=(0.045, 0.08), height=(0.11, 0.23)),
+    "cup": Piece("Cup", height=(0.075, 0.13)),
+    "wineglass": Piece("Wineglass", width=(0.065, 0.095), height=(0.15, 0.22)),
+    "plate": Piece("Plate", width=(0.2, 0.28), height=(0.015, 0.03)),
+    "bowl": Piece("Bowl", width=(0.13, 0.2), height=(0.05, 0.09)),
+    "fruit bowl": Piece("Bowl", width=(0.24, 0.33), height=(0.06, 0.1)),
+    "fruit": Piece("Fruit", width=(0.06, 0.1), long="y"),
+    "pot": Piece("Pot", depth=(0.18, 0.28), height=(0.1, 0.2), long="y"),
+    "pan": Piece("Pan", depth=(0.2, 0.28), long="y"),
+    "fork": Piece("Fork", depth=(0.17, 0.21), long="x"),
+    "knife": Piece("Knife", depth=(0.19, 0.25), long="x"),
+    "spoon": Piece("Spoon Spoon Chopsticks", depth=(0.16, 0.22), long="x"),
+    "towel": Piece("Towel", (0.16, 0.26), (0.24, 0.36), (0.04, 0.14), "y"),
+}
+
+
+class Stock:
+    """Makes models from the assets of one split."""
+
+    def __init__(self, rng: Random, split: str) -> None:
+        self._rng, self._split = rng, split
+        self._assets = cache(lambda factory: assets(split, factory))
+
+    def make(
+        self, name: str, depth: float | None = None, width: float | None = None, height: float | None = None
+    ) -> Model:
+        """A piece in new proportions, or with the sizes given."""
+        piece = PIECES[name]
+        factory = self._rng.choice(piece.factories.split())
+        if not self._assets(factory):
+            raise InputError(f"The asset catalogue has no {factory} in the split {self._split!r}.")
+        spans = [
+            span if size is None else (size, size)
+            for size, span in zip((depth, width, height), (piece.depth, piece.width, piece.height))
+        ]
+        # Of two assets, the one that needs less distortion: an armchair is no squeezed three-seater.
+        options = [self._scaled(asset, piece, spans) for asset in self._rng.choices(self._assets(factory), k=2)]
+        asset, turn, scales = min(options, key=lambda option: max(1.5, option[2].max() / option[2].min()))
+        mesh = Mesh(asset.vertices, asset.faces.copy(), asset.face_materials, asset.kinds)
+        return Model(asset.label, name, mesh.mapped(scales[:, None] * turn), asset)
+
+    def _scaled(self, asset: Asset, piece: Piece, spans: list[Span | None]) -> tuple[Asset, np.ndarray, np.ndarray]:
+        """The asset, a (3, 3) turn, and the (3,) scales to apply after it."""
+        depth, width, height = (max(size, 1e-4) for size in asset.size)
+        turned = piece.long == ("y" if depth > width else "x")
+        natural = (width, depth, height) if turned else (depth, width, height)
+        overall = self._rng.uniform(0.85, 1.15)
+        scales = {
+            axis: self._within(natural[axis] * overall, span) / natural[axis] for axis, span in enumerate(spans) if span
+        }
+        usual = math.prod(scales.values()) ** (1 / len(scales)) if scales else overall
+        # What is round stays round.
+        level = scales.get(0, scales.get(1, usual))
+        follow = (
+            level,
+            level,
+            (level if 0 not in scales or 1 not in scales else usual) * self._rng.uniform(0.92, 1.08),
+        )
+        turn = rotation(2, turned * math.pi / 2).round()
+        return asset, turn, np.array([scales.get(axis, follow[axis]) for axis in range(3)])
+
+    def _within(self, size: float, span: Span) -> float:
+        """A size near the given one if that is in range, or else one in the nearer half of the range."""
+        low, high = span
+        size *= self._rng.uniform(0.93, 1.07)
+        if low <= size <= high:
+            return size
+        return self._rng.uniform(low if size < low else high, (low + high) / 2)

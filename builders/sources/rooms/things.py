@@ -1,0 +1,89 @@
+"""Models, and the things that are models put somewhere."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from copasg_builders.sources.catalogue import Asset
+from copasg_builders.sources.rooms.contact import posed
+from copasg_builders.sources.rooms.meshes import Mesh, rotation
+
+_COMPASS = np.array([[math.cos(turn), math.sin(turn)] for turn in np.arange(8) * math.pi / 4 + 0.2]).T
+
+
+class Pose(NamedTuple):
+    """A place in metres, and the turn in radians about +Z that takes +X to its forward direction."""
+
+    x: float = 0.0
+    y: float = 0.0
+    z: float = 0.0
+    yaw: float = 0.0
+
+    def moved(self, forward: float = 0.0, left: float = 0.0, up: float = 0.0, turn: float = 0.0) -> "Pose":
+        cosine, sine = math.cos(self.yaw), math.sin(self.yaw)
+        x, y = self.x + cosine * forward - sine * left, self.y + sine * forward + cosine * left
+        return Pose(x, y, self.z + up, self.yaw + turn)
+
+    def offset(self, other: "Pose") -> tuple[float, float]:
+        """How far forward and left of this pose another lies."""
+        cosine, sine, x, y = math.cos(self.yaw), math.sin(self.yaw), other.x - self.x, other.y - self.y
+        return cosine * x + sine * y, cosine * y - sine * x
+
+    def to_room(self, points: np.ndarray) -> np.ndarray:
+        """(..., 3) points in this pose's frame, in the room's."""
+        return points @ rotation(2, self.yaw).T + self[:3]
+
+    def box(self, depth: float, width: float, height: float) -> np.ndarray:
+        """The upright box that stands here, as `contact.overlapping` takes it."""
+        return np.array([self.x, self.y, self.yaw, depth / 2, width / 2, self.z, self.z + height])
+
+
+@dataclass(eq=False)
+class Model:
+    """A mesh that faces +X. All things of one model look alike, as a set of chairs does.
+
+    `piece` says what it serves as, which decides its materials. The mesh of a movable model is `Mesh.grounded`.
+    """
+
+    label: str
+    piece: str
+    mesh: Mesh
+    asset: Asset | None = None
+
+    @cached_property
+    def size(self) -> tuple[float, float, float]:
+        depth, width, height = self.mesh.size.tolist()
+        return depth, width, height
+
+    @cached_property
+    def feet(self) -> np.ndarray:
+        """(8, 3): the outermost of the points on which it stands, 5 mm above the ground."""
+        low = self.mesh.vertices[self.mesh.vertices[:, 2] < self.mesh.bounds[0, 2] + 0.004, :2]
+        return np.column_stack([low[(low @ _COMPASS).argmax(axis=0)], np.full(8, 0.005)])
+
+
+@dataclass(frozen=True, eq=False)
+class Thing:
+    """A model at a pose. It `rests` on its `support`, or else is fixed to it or hangs from it."""
+
+    model: Model
+    pose: Pose
+    support: "Thing | None" = None
+    rests: bool = False
+
+    @cached_property
+    def corners(self) -> np.ndarray:
+        """(F, 3, 3) in the room."""
+        return posed(self.model.mesh.vertices, self.model.mesh.faces, *map(float, self.pose))
+
+    @cached_property
+    def box(self) -> np.ndarray:
+        (back, right, bottom), (front, left, _) = self.model.mesh.bounds.tolist()
+        return self.pose.moved((back + front) / 2, (right + left) / 2, bottom).box(*self.model.size)
+
+    @property
+    def top(self) -> float:
+        return float(self.box[6])

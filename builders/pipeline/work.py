@@ -12,6 +12,7 @@ from tqdm import tqdm
 from copasg_builders.annotation import measure
 from copasg_builders.compiled import in_threads
 from copasg_builders.frames import Frame
+from copasg_builders.limits import check_limits
 from copasg_builders.pipeline.encoding import encode_view
 from copasg_builders.pipeline.jobs import Failure, Finished, Job, inputs_digest
 from copasg_builders.pipeline.scene_rows import scene_row
@@ -46,6 +47,7 @@ def build_scene(job: Job, workdir: Path, threads: int = 1, progress: bool = Fals
     if job.source.fingerprint() != job.code:
         raise InputError("This worker's copy of copasg differs from the one that started the build.")
     scene = job.make(workdir)
+    check_limits(scene)
     given = job.given_cameras(scene)
     sights, encoded = _render_views(job, scene, given, workdir, threads, progress)
     graph = measure(scene, sights, Frame(), threads=threads, progress=progress)

@@ -1,0 +1,210 @@
+import errno
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+
+from copasg_builders import BuildError, annotate, build
+from copasg_builders.pipeline import output, sources
+from copasg_cli.main import main
+from copasg_datasets import InputError, graph_from_row, open_split, split_names
+from tests.building import CAMERAS, build_here, contents, load, room
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def save(path, seed=0):
+    """Save a room as glTF, which has Y up."""
+    meshes = {i.name: trimesh.Trimesh(i.vertices[:, [0, 2, 1]] * (1, 1, -1), i.faces) for i in room(seed).objects}
+    Path(path).parent.mkdir(exist_ok=True)
+    trimesh.Scene(meshes).export(path)
+    return path
+
+
+def scene_ids(folder="copasg"):
+    return {split: list(open_split(folder, split, "scenes")["scene_id"]) for split in split_names(folder)}
+
+
+def refused(message, *arguments, **options):
+    """Check that a build is refused, and changes nothing."""
+    before = contents(".")
+    with pytest.raises(InputError, match=message):
+        build_here(*arguments, **options)
+    assert contents(".") == before
+
+
+def test_ten_scenes_split_six_one_three_and_extending_equals_building_at_once():
+    build_here(source=room, scenes=4, views=1)
+    first = contents("copasg", "data/**/*")
+    report = build_here(source=room, scenes=10, views=1)
+    build_here((), "at_once", source=room, scenes=10, views=1)
+
+    assert report.built == 6
+    assert {name: split.scenes for name, split in report.splits.items()} == {"train": 6, "validation": 1, "test": 3}
+    assert first.items() <= contents("copasg").items()
+    assert contents("copasg") == contents("at_once")
+    for split in report.splits:
+        rows = open_split("copasg", split, "scenes")
+        assert {row["objects"]["name"][-1] for row in rows} == {f"crate for {split}"}
+        assert len({row["meshes"] for row in rows}) == len(rows)
+    assert build_here(source=room, scenes=2, views=1).built == 0
+    assert contents("copasg") == contents("at_once")
+
+
+def test_a_file_gets_the_cameras_and_relations_of_annotate_with_z_up():
+    build_here(save("scene.glb"), views=2, seed=5, small=False)
+    built, annotated = graph_from_row(open_split("copasg", "train", "scenes")[0]), annotate("scene.glb", 2, seed=5)
+    assert max(item.bounds[1][2] for item in built.objects) == pytest.approx(2.6)
+    for index, (ours, theirs) in enumerate(zip(built.views, annotated.views, strict=True)):
+        assert np.allclose(ours.camera.position, theirs.camera.position[[0, 2, 1]] * (1, -1, 1))
+        assert ours.objects == theirs.objects
+        assert np.array_equal(built.to_array(index), annotated.to_array(index), equal_nan=True)
+
+
+def test_files_of_one_name_stay_distinct_and_keep_their_splits_when_more_come():
+    build_here([save("b/scene.glb", 1), save("c/scene.glb", 2), "./b/scene.glb"], views=1)
+    assert scene_ids() == {"train": ["b-scene"], "test": ["c-scene"]}
+    Path("c").rename("moved")
+    assert build_here([save("a/scene.glb", 3), "b/scene.glb", "moved/scene.glb"], views=1).built == 1
+    assert scene_ids() == {"train": ["b-scene"], "validation": ["a-scene"], "test": ["c-scene"]}
+
+
+def test_another_file_joins_only_when_asked_to():
+    build_here(save("a/scene.glb", 1), views=1)
+    refused("does not name", save("b/scene.glb", 2), views=1)
+    refused("does not name", "b/scene.glb", views=1, split="train")
+    refused("never move", "a/scene.glb", views=1, split="test")
+    build_here("b/scene.glb", views=1, split="held_out")
+    assert scene_ids() == {"train": ["scene"], "held_out": ["b-scene"]}
+
+
+def test_an_edited_file_is_refused_until_its_rows_are_deleted():
+    files = [save("a.glb", 1), save("b.glb", 2)]
+    build_here(files, views=1)
+    stale = load("copasg", "scenes")["test"][0]["meshes"]
+    refused("a.glb has changed", files, views=1, objects={"cup": {"label": "mug"}})
+    save("b.glb", 500)
+    refused("(?s)b.glb has changed.*delete copasg/data/test/000001 ", files, views=1)
+    shutil.rmtree("copasg/data/test/000001")
+    assert build_here(files, views=1).built == 1
+    assert load("copasg", "scenes")["test"][0]["meshes"] != stale
+
+
+def test_other_settings_are_refused(monkeypatch):
+    build_here(source=room, scenes=1, views=1)
+    refused("--views 1, and this command has --views 2", source=room, views=2)
+    refused("--seed 0, and this command has --seed 1", source=room, views=1, seed=1)
+    refused("the source 'custom'", room(), views=1)
+    refused("never move", source=room, views=1, split="test")
+    refused("no longer makes", source=lambda seed, split: room(seed + 1, split), views=1)
+    monkeypatch.setattr(sources, "_code_digest", lambda folder: "later")
+    refused("another version", source=room, views=1)
+
+
+def test_other_cameras_are_refused():
+    build_here(room(), cameras=CAMERAS)
+    refused("has changed", room(), cameras=CAMERAS[:1])
+    refused("built with --cameras", room())
+
+
+@pytest.mark.parametrize("name", ["README.md", "data/train/mine.arrow", ".git/config", "copasg.json"])
+def test_a_folder_with_other_files_is_refused(name):
+    Path("copasg", name).parent.mkdir(parents=True)
+    Path("copasg", name).write_text("{}")
+    refused("not a copasg dataset|format", room())
+
+
+def test_a_scene_from_another_dataset_is_refused():
+    build_here(source=room, scenes=1, views=1)
+    build_here((), "other", source=room, scenes=2, views=1, seed=1)
+    Path("other/data/test").rename("copasg/data/test")
+    refused("not one of this dataset's scenes", source=room, scenes=3, views=1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"files": "a.glb", "scenes": 2},
+        {"files": "a.glb", "source": "rooms"},
+        {"files": []},
+        {"up": "y"},
+        {"split": "all"},
+        {"split": "../up"},
+        {"views": 0},
+        {"source": "moon"},
+        {"renderer": "cycles"},
+        {"workers": 2, "scheduler": "tcp://127.0.0.1:1"},
+    ],
+)
+def test_contradictions_are_refused_before_anything_is_written(options):
+    with pytest.raises(InputError):
+        build(**options)
+    assert not list(Path().iterdir())
+
+
+def test_an_unreadable_only_scene_leaves_nothing(capsys):
+    Path("cut.glb").write_bytes(Path(save("whole.glb")).read_bytes()[:900])
+    assert main(["build", "cut.glb", "-o", "new/deep"]) == 2
+    message = capsys.readouterr().err
+    assert "cut.glb" in message
+    assert "Traceback" not in message
+    assert not Path("new").exists()
+
+
+def test_a_failing_scene_is_reported_and_the_rest_go_on():
+    with pytest.raises(BuildError, match=r"1 scene failed: late\.glb") as raised:
+        build_here([save("a.glb", 1), "late.glb", save("c.glb", 3)], views=1)
+    assert raised.value.report.built == 2
+    assert build_here(["a.glb", save("late.glb", 2), "c.glb"], views=1).built == 1
+    assert scene_ids() == {"train": ["a"], "validation": ["c"], "test": ["late"]}
+
+
+@pytest.mark.parametrize("failing_write", range(5, 9))
+def test_a_full_disk_loses_only_the_scene_in_progress(monkeypatch, failing_write):
+    writes, write = iter(range(99)), output._write
+
+    def filling(path, data):
+        full = next(writes) >= failing_write
+        write(path, memoryview(data)[:10] if full else data)
+        if full:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="No space left"):
+        patch.setattr(output, "_write", filling)
+        build_here(source=room, scenes=2, views=1)
+    assert len(list(load("copasg", streaming=True)["train"])) == 1
+    build_here(source=room, scenes=2, views=1)
+    build_here((), "whole", source=room, scenes=2, views=1)
+    assert contents("copasg") == contents("whole")
+
+
+def test_a_cut_off_shard_is_named_and_built_again():
+    build_here(source=room, scenes=2, views=1)
+    whole = contents("copasg")
+    Path("copasg/data/test/000001/default.arrow").write_bytes(b"cut")
+    with pytest.raises(InputError, match="damaged"):
+        open_split("copasg", "test")
+    build_here(source=room, scenes=2, views=1)
+    assert contents("copasg") == whole
+
+
+def test_an_edited_card_is_never_lost():
+    build_here(source=room, scenes=1, views=1)
+    card = Path("copasg/README.md")
+    card.write_text(mine := card.read_text() + "Cite me.")
+    build_here(source=room, scenes=1, views=1)
+    assert card.read_text() == mine
+    build_here(source=room, scenes=3, views=1)
+    assert [path.read_text() for path in Path("copasg").glob("README.edited-*")] == [mine]
+
+
+def test_no_path_of_the_user_is_stored(tmp_path):
+    build_here(save(tmp_path / "private" / "a.glb"), views=1)
+    assert json.loads(Path("copasg/copasg.json").read_text())["files"][0]["scene_id"] == "a"
+    assert not any(b"private" in data for data in contents("copasg").values())

@@ -7,6 +7,7 @@ from typing import Any
 
 import datasets
 import pyarrow as pa
+from datasets.table import table_cast
 
 from copasg_datasets.files import read_json
 from copasg_datasets.layout import RECORD, scene_folders, split_names
@@ -97,4 +98,4 @@ class CopaSG(datasets.ArrowBasedBuilder):
                     rows = list(thresholded_columns(batch, thresholds))
                     labels = pa.RecordBatch.from_pylist(rows, THRESHOLDED_COLUMNS.arrow_schema)
                     columns.update(zip(labels.schema.names, labels.columns))
-                yield f"{scene.name}-{index}", pa.table(columns, self.info.features.arrow_schema)
+                yield f"{scene.name}-{index}", table_cast(pa.table(columns), self.info.features.arrow_schema)

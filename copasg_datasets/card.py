@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -58,7 +59,7 @@ def card_text(splits: Mapping[str, Statistics], content: str, settings: Mapping[
     if len(total.labels) > LISTED_LABELS:
         labels.append(f"and {len(total.labels) - LISTED_LABELS:,} more")
     body = Template(files("copasg_datasets").joinpath("card_template.md").read_text("utf-8")).substitute(
-        header=yaml.safe_dump(header, sort_keys=False),
+        header=yaml.safe_dump(header, sort_keys=False) + _declared_features(),
         format=FORMAT,
         source=_plain(settings["source"]),
         seed=settings["seed"],
@@ -70,6 +71,19 @@ def card_text(splits: Mapping[str, Statistics], content: str, settings: Mapping[
         labels=", ".join(labels),
     )
     return body + _seal(body)
+
+
+@cache
+def _declared_features() -> str:
+    """The header's `dataset_info`. It has no row counts, which a build in progress would keep making untrue."""
+    from datasets.info import DatasetInfo, DatasetInfosDict
+    from huggingface_hub import DatasetCardData
+
+    from copasg_datasets.schema import FEATURES
+
+    data = DatasetCardData()
+    DatasetInfosDict({name: DatasetInfo(features=FEATURES[name]) for name in CONFIGS}).to_dataset_card_data(data)
+    return yaml.safe_dump({"dataset_info": data["dataset_info"]}, sort_keys=False)
 
 
 def is_edited(text: str) -> bool:

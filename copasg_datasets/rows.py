@@ -9,6 +9,7 @@ from copasg_datasets.camera import Camera
 from copasg_datasets.graph import GraphObject, Relations, SceneGraph, View
 from copasg_datasets.predicates import (
     IGNORED,
+    INDEX,
     NEEDS_CAMERA,
     NEEDS_FRONT,
     POSITIVE,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 Row = Mapping[str, Any]
 
-RELATION_TYPES = {"subject": np.int16, "object": np.int16, "predicate": np.int64, "parameter": np.float32}
+RELATION_TYPES = {"subject": np.int16, "object": np.int16, "predicate": np.int8, "parameter": np.float32}
 
 
 def array_from_row(row: Row) -> np.ndarray:
@@ -74,7 +75,9 @@ def graph_from_row(row: Row) -> SceneGraph:
     objects = _objects(row["objects"])
     relations = _relations(row["relations"])
     if "views" in row:
-        views = [_view(view["camera"], view["objects"], _relations(view["relations"])) for view in row["views"]]
+        views = [
+            _view(view["camera"], view["objects"], _with_inverses(view["front_and_left"])) for view in row["views"]
+        ]
         return SceneGraph(objects, relations, tuple(views))
     ids = np.array([item.id for item in objects], np.int32)
     of_view = NEEDS_CAMERA[relations.predicate]
@@ -99,6 +102,21 @@ def object_columns(objects: Sequence[GraphObject]) -> dict[str, list]:
 def relation_columns(relations: Relations) -> dict[str, np.ndarray]:
     """The `relations` struct, in the schema's own types, which Arrow takes without visiting each number."""
     return {name: getattr(relations, name).astype(type_) for name, type_ in RELATION_TYPES.items()}
+
+
+def front_and_left_columns(relations: Relations) -> dict[str, np.ndarray]:
+    """A view's `view_front` and `view_left`. Each other `view_*` relation is one of those, read the other way."""
+    keep = np.isin(relations.predicate, [INDEX["view_front"], INDEX["view_left"]])
+    return {name: column[keep] for name, column in relation_columns(relations).items()}
+
+
+def _with_inverses(columns: Row) -> Relations:
+    half = _relations(columns)
+    subject, object_ = np.append(half.subject, half.object), np.append(half.object, half.subject)
+    # Each predicate's opposite follows it in the table.
+    predicate = np.append(half.predicate, half.predicate + 1)
+    order = np.lexsort((predicate, object_, subject))
+    return Relations(subject[order], predicate[order], object_[order], np.tile(half.parameter, 2)[order])
 
 
 def _objects(columns: Row) -> tuple[GraphObject, ...]:

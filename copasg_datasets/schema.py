@@ -1,5 +1,6 @@
 """The columns of the dataset's two configs. Coordinates are metres with +Z up; angles are degrees."""
 
+import pyarrow as pa
 from datasets import ClassLabel, Features, Image, List, Value
 
 from copasg_datasets.predicates import PREDICATES
@@ -47,7 +48,7 @@ SCENE_FEATURES = Features(
         "scene_id": Value("string"),
         "objects": OBJECTS,
         "relations": RELATIONS,
-        "views": List({"camera": CAMERA, "objects": List(Value("int32")), "relations": RELATIONS}),
+        "views": List({"camera": CAMERA, "objects": List(Value("int32")), "front_and_left": RELATIONS}),
         "rooms": List({"name": Value("string"), "outline": List(_floats(2)), "floor": _floats(), "ceiling": _floats()}),
         "meshes": Value("large_binary"),
     }
@@ -57,3 +58,23 @@ FEATURES = {"default": VIEW_FEATURES, "scenes": SCENE_FEATURES}
 
 THRESHOLDED_COLUMNS = Features({"relations": RELATIONS, "ignored": RELATIONS})
 """What takes the place of a view's `relations` in the thresholded variant."""
+
+
+def as_stored(features: Features) -> Features:
+    """The same features as shards hold them: a predicate takes one byte, where a `ClassLabel` usually takes eight.
+
+    Relations are the largest column. `load_dataset` widens predicates again, to the features that the card declares.
+    """
+
+    def narrow(feature: object) -> None:
+        if isinstance(feature, ClassLabel):
+            feature.pa_type = pa.int8()
+        elif isinstance(feature, List):
+            narrow(feature.feature)
+        elif isinstance(feature, dict):
+            for child in feature.values():
+                narrow(child)
+
+    stored = features.copy()
+    narrow(stored)
+    return stored

@@ -13,7 +13,7 @@ from copasg_datasets.files import read_json, replacing
 from copasg_datasets.layout import RECORD, digest, is_whole, scene_folders
 from copasg_datasets.predicates import Thresholds
 from copasg_datasets.rows import Row, thresholded_columns
-from copasg_datasets.schema import FEATURES, THRESHOLDED_COLUMNS
+from copasg_datasets.schema import FEATURES, THRESHOLDED_COLUMNS, as_stored
 
 # Each batch of an open split costs memory and time, and streaming holds a whole batch.
 ROWS_PER_BATCH = 32
@@ -21,7 +21,7 @@ ROWS_PER_BATCH = 32
 
 def encode_shard(rows: Iterable[Row], features: datasets.Features) -> pa.Buffer:
     """An Arrow stream. It is not compressed, because a compressed one cannot be memory-mapped."""
-    sink, schema, rows = pa.BufferOutputStream(), features.arrow_schema, iter(rows)
+    sink, schema, rows = pa.BufferOutputStream(), as_stored(features).arrow_schema, iter(rows)
     with pa.ipc.new_stream(sink, schema) as writer:
         while batch := list(islice(rows, ROWS_PER_BATCH)):
             writer.write_batch(pa.RecordBatch.from_pylist(batch, schema))
@@ -64,7 +64,7 @@ def open_split(
     features = datasets.Features({**FEATURES[config], **(THRESHOLDED_COLUMNS if thresholds else {})})
     return datasets.Dataset(
         ConcatenationTable.from_blocks(blocks),
-        datasets.DatasetInfo(features=features, config_name=config),
+        datasets.DatasetInfo(features=as_stored(features), config_name=config),
         datasets.NamedSplit(split),
         fingerprint=digest(digests),
     )

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from copasg_builders.compiled import kernel
+from copasg_builders.pipeline.png import encode_png
 from copasg_builders.rendering.renderer import Rendering
 
 JPEG_QUALITY = 90
@@ -16,10 +17,10 @@ def encode_view(rendering: Rendering) -> dict[str, Any]:
     """The four image columns, and each visible object's `box` and `area`."""
     boxes, areas = _mask_extents(rendering.segmentation, len(rendering.objects))
     images = {
-        "image": _save(rendering.image, "JPEG", quality=JPEG_QUALITY, optimize=True),
-        "depth": _save(to_millimetres(rendering.depth), "PNG"),
-        "normals": _save(to_bytes(rendering.normals), "PNG"),
-        "segmentation": _save(rendering.segmentation.astype(np.uint16), "PNG"),
+        "image": _encode_jpeg(rendering.image),
+        "depth": encode_png(to_millimetres(rendering.depth), "left"),
+        "normals": encode_png(to_bytes(rendering.normals), "above"),
+        "segmentation": encode_png(rendering.segmentation.astype(np.uint16), "above"),
     }
     columns = {name: {"bytes": data, "path": None} for name, data in images.items()}
     return {**columns, "objects": {"box": boxes.tolist(), "area": areas.tolist()}}
@@ -36,9 +37,9 @@ def to_bytes(normals: np.ndarray) -> np.ndarray:
     return (normals * np.float32(127) + np.float32(128.5)).astype(np.uint8)
 
 
-def _save(pixels: np.ndarray, format_: str, **options: Any) -> bytes:
+def _encode_jpeg(pixels: np.ndarray) -> bytes:
     encoded = io.BytesIO()
-    Image.fromarray(pixels).save(encoded, format_, **options)
+    Image.fromarray(pixels).save(encoded, "JPEG", quality=JPEG_QUALITY, optimize=True)
     return encoded.getvalue()
 
 

@@ -8,7 +8,7 @@ from copasg_builders.scene import Room, Scene, SceneObject
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import SceneGraph
 from copasg_datasets.meshes import pack_meshes, unpack_meshes
-from copasg_datasets.rows import Row, object_columns, relation_columns
+from copasg_datasets.rows import Row, front_and_left_columns, object_columns, relation_columns
 
 
 def scene_row(scene_id: str, scene: Scene, graph: SceneGraph) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def scene_row(scene_id: str, scene: Scene, graph: SceneGraph) -> dict[str, Any]:
             {
                 "camera": view.camera and view.camera.to_dict(),
                 "objects": view.objects,
-                "relations": relation_columns(view.relations),
+                "front_and_left": front_and_left_columns(view.relations),
             }
             for view in graph.views
         ],

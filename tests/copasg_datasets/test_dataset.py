@@ -159,6 +159,23 @@ def test_an_open_split_stays_on_disk(folder):
     assert len(pickle.dumps(rows)) < rows.data.nbytes / 2
 
 
+def test_an_open_split_works_like_any_dataset(folder, tmp_path):
+    rows = open_split(shutil.copytree(folder, tmp_path / "copy"))
+    rows.save_to_disk(tmp_path / "saved")
+    for derived in (
+        rows.map(lambda row: {"extra": 1}),
+        rows.map(lambda row: {"relations": row["relations"]}),
+        rows.filter(lambda row: row["view_id"] == 0).flatten_indices(),
+        rows.to_iterable_dataset(),
+        datasets.concatenate_datasets([rows, rows]),
+        datasets.concatenate_datasets([rows.cast(FEATURES["default"]), load(folder)["train"]]),
+        datasets.load_from_disk(tmp_path / "saved"),
+    ):
+        assert next(iter(derived))["relations"] == rows[0]["relations"]
+        assert derived.features["relations"]["predicate"].feature.int2str(12) == "on"
+    assert len(load(tmp_path / "copy")["train"]) == len(open_split(tmp_path / "copy")) == len(rows)
+
+
 def test_wrong_names_say_what_there_is(folder, tmp_path):
     with pytest.raises(InputError, match="It has: train"):
         open_split(folder, "test")

@@ -36,7 +36,7 @@ def interval(replicates: np.ndarray) -> list[float] | None:
 
 def intervals(replicates: np.ndarray, protocol: Protocol, keep: np.ndarray) -> dict[str, list[float] | None]:
     """The interval of each predicate in the (P,) mask `keep`, from (B, P) replicates."""
-    return {protocol.predicates[index]: interval(replicates[:, index]) for index in np.flatnonzero(keep)}
+    return {name: interval(column) for name, column, kept in zip(protocol.predicates, replicates.T, keep) if kept}
 
 
 class Resamples:

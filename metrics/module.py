@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, ClassVar
 
 import datasets
@@ -19,6 +19,7 @@ from copasg_metrics.views import View, in_scenes, read_views
 
 # Arrow takes bytes whole, but would visit each number of a list.
 FEATURES = {"predictions": datasets.Value("large_binary"), "references": datasets.Value("large_binary")}
+FACTS = [field.name for field in fields(View) if field.name not in ("predicted", "truth")]
 VIEWS_PER_WRITE = 32
 SETTINGS = {"keep_in_memory", "cache_dir", "num_process", "process_id", "seed", "experiment_id", "hash"}
 SETTINGS |= {"max_concurrent_cache_files", "timeout"}
@@ -38,6 +39,7 @@ class Module(evaluate.Metric):
             self.options.setdefault("mode", config_name)
         Protocol.from_options(self.options)
         super().__init__(config_name, **{name: value for name, value in arguments.items() if name in SETTINGS})
+        self.experiment, self.rounds = self.experiment_id, 0
 
     def _info(self) -> evaluate.MetricInfo:
         with open(f"{module_path(f'copasg_{self.metric}')}/README.md", encoding="utf-8") as card:
@@ -66,7 +68,7 @@ class Module(evaluate.Metric):
             part = views[start : start + VIEWS_PER_WRITE]
             super().add_batch(
                 predictions=[_encode(view.predicted[self._output], {}) for view in part],
-                references=[_encode(view.truth, vars(replace(view, predicted={})) | {"truth": None}) for view in part],
+                references=[_encode(view.truth, {name: getattr(view, name) for name in FACTS}) for view in part],
             )
 
     def compute(
@@ -83,6 +85,10 @@ class Module(evaluate.Metric):
             self.add_batch(predictions=predictions, references=references, scene_ids=scene_ids)
             scene_ids = None
         result = super().compute(protocol=protocol, scene_ids=scene_ids)
+        if self.num_process > 1:
+            # Under the same names, a fast process would overwrite its file before the first process has read it.
+            self.rounds += 1
+            self.info.experiment_id = f"{self.experiment}-round-{self.rounds}"
         if isinstance(result, BaseException):
             raise result
         return result
@@ -109,18 +115,18 @@ class Module(evaluate.Metric):
 
     def _stored(self, columns: dict[str, pa.ChunkedArray]) -> Generator[View, None, None]:
         if self.keep_in_memory:
-            yield from self._decode(columns)
+            yield from self._views(columns)
             return
         # The columns are mapped from these files, and would stay resident as they are read: 2.6 GB for a large split.
         for path in self.file_paths:
             with pa.OSFile(path) as file:
                 for batch in pa.ipc.open_stream(file):
-                    yield from self._decode(batch)
+                    yield from self._views(batch)
 
-    def _decode(self, columns: Any) -> Iterator[View]:
+    def _views(self, columns: Any) -> Iterator[View]:
         for prediction, reference in zip(columns["predictions"], columns["references"]):
             truth, facts = _decode(reference.as_buffer())
-            yield View(**facts | {"predicted": {self._output: _decode(prediction.as_buffer())[0]}, "truth": truth})
+            yield View(predicted={self._output: _decode(prediction.as_buffer())[0]}, truth=truth, **facts)
 
 
 def _encode(array: np.ndarray, facts: dict[str, Any]) -> bytes:

@@ -49,7 +49,7 @@ class ParameterError:
         # Degrees and metres have no common mean.
         groups = {f"mae_{kind}": in_mean & (np.array(protocol.all_kinds) == kind) for kind in ("angle", "distance")}
         reasons = np.where(self.missed > 0, "all missed", "no relations")
-        result = {
+        result: dict[str, Any] = {
             "mae": protocol.by_name(errors, counts > 0),
             **{name: number(mean(errors[group])) for name, group in groups.items()},
             "mae_relations": protocol.by_name(counts, protocol.has_parameter),

@@ -95,7 +95,7 @@ class AveragePrecision:
             precision[index] = average_precision(positives, self._sorted(runs[NEGATIVE]))
             if resamples:
                 replicates[:, index] = self._replicates(runs, _steps(positives), precision[index], resamples)
-        result = {
+        result: dict[str, Any] = {
             "map": number(mean(precision[protocol.in_mean])),
             "ap": protocol.by_name(precision, counts > 0),
             "map_positives": protocol.by_name(counts, protocol.has_flag),

@@ -43,7 +43,7 @@ def mean_absolute_error(predictions: Any, references: Any, **options: Any) -> di
 def score(
     predictions: Any, references: Any, *, metrics: Sequence[str] = tuple(METRICS), scene_ids: Any = None, **options: Any
 ) -> dict[str, Any]:
-    """Several metrics in one pass and one dict. For all three, each prediction is a dict of `scores` and `parameters`."""
+    """Several metrics in one pass. For all three, each prediction is a dict of `scores` and `parameters`."""
     if not metrics or not set(metrics) <= set(METRICS):
         raise InputError(f"`metrics` must be a list of some of {list(METRICS)}, not {metrics!r}.")
     protocol = Protocol.from_options(options)

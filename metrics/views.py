@@ -81,7 +81,7 @@ def _read_view(name: str, prediction: Any, reference: Reference, outputs: Sequen
     predicted, aligned_truth = {}, truth
     for output in outputs:
         array = as_pairs(prediction[output], f"the predicted {output}")
-        if len(array) != count or (array.size and truth.size and array.shape[2] != truth.shape[2]):
+        if len(array) != count or (len(array) and len(truth) and array.shape[2] != truth.shape[2]):
             due = "the references have" if matches is None else f"{count} masks need"
             raise InputError(f"the {output} have the shape {array.shape}, but {due} {(count, count, truth.shape[2])}.")
         array = array.astype(np.float32) if array.dtype == bool else array

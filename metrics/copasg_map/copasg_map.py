@@ -1,4 +1,4 @@
-"""The `evaluate` module copasg_map. Its code, and its card (`.description`), come with `pip install copasg`."""
+"""The `evaluate` module copasg_map. Its code, and its card (`.description`), come with copasg."""
 
 import copasg_metrics.module
 

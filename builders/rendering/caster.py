@@ -1,18 +1,20 @@
 """Ray queries against a scene's meshes, on Open3D."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from copasg_builders.compiled import cores
+from copasg_builders.rendering.coverage import ANGULAR_SLACK, pixel_rays, scan
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
@@ -20,6 +22,7 @@ from copasg_datasets.errors import InputError
 SYSTEM_LIBRARIES = "libusb-1.0-0 libegl1 libgl1 libx11-6 libudev1 libidn2-0"
 # Open3D's idle threads spin, so a small batch is cheaper on one.
 RAYS_PER_THREAD = 50_000
+PIXELS_PER_SPECK = 5000
 
 
 @dataclass(frozen=True)
@@ -28,34 +31,44 @@ class Hits:
 
     `objects` is the object's id, or -1. `distances` is in lengths of the ray's direction, or infinite. `faces` indexes
     that object's faces, and `weights` (..., 2) holds the barycentric weights of the face's second and third corner.
+    `normals` (..., 3) are the faces' unit normals, on either side.
     """
 
     objects: np.ndarray
     distances: np.ndarray
     faces: np.ndarray
     weights: np.ndarray
+    normals: np.ndarray
 
 
 class Caster:
     """Casts rays at a scene, or at the objects whose ids are in `only`. Both sides of a face stop a ray.
 
     Open3D works in float32, so it holds the scene moved by `-centre`. `cast` and `clearance` take the scene's own
-    coordinates; `cast_centred` takes moved ones, and saves a copy.
+    coordinates; `cast_centred` takes moved ones, and saves a copy. `faces` gives, by id, the triangles to use in place
+    of each object's own.
     """
 
-    def __init__(self, scene: Scene, threads: int | None = None, only: Iterable[int] | None = None) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        threads: int | None = None,
+        only: Iterable[int] | None = None,
+        faces: Sequence[np.ndarray] | None = None,
+    ) -> None:
         self.scene = scene
         self.threads = threads or cores()
         self.centre = scene.bounds.mean(axis=0)
         self.ids = np.arange(len(scene.objects)) if only is None else np.unique(np.fromiter(only, int))
         self.vertices = [(scene.objects[id_].vertices - self.centre).astype(np.float32) for id_ in self.ids]
+        self.faces = [scene.objects[id_].faces if faces is None else faces[id_] for id_ in self.ids]
         self._renumbering = None if only is None else np.append(self.ids, -1).astype(np.int32)
         open3d = _open3d()
         self._tensor = open3d.core.Tensor.from_numpy
         # The tree decides which of two coincident faces is met, so it is always built the same way, on one thread.
         self._tree = open3d.t.geometry.RaycastingScene(nthreads=1)
-        for id_, vertices in zip(self.ids, self.vertices):
-            self._tree.add_triangles(self._tensor(vertices), self._tensor(scene.objects[id_].faces.astype(np.uint32)))
+        for vertices, triangles in zip(self.vertices, self.faces):
+            self._tree.add_triangles(self._tensor(vertices), self._tensor(triangles.astype(np.uint32)))
 
     def cast(self, origins: ArrayLike, directions: ArrayLike) -> Hits:
         """Cast rays from (..., 3) points along (..., 3) directions, which broadcast and need not be unit vectors."""
@@ -65,18 +78,27 @@ class Caster:
         """Cast (..., 6) contiguous float32 rays: an origin relative to `centre`, then a direction."""
         shape, count = rays.shape[:-1], rays.size // 6
         if not count:
-            nothing = np.zeros(shape, np.int32)
-            return Hits(nothing, np.zeros(shape, np.float32), nothing, np.zeros((*shape, 2), np.float32))
-        threads = min(self.threads, max(1, count // RAYS_PER_THREAD))
-        found = self._tree.cast_rays(self._tensor(rays.reshape(count, 6)), nthreads=threads)
+            rays = np.ones((1, 6), np.float32)  # Open3D refuses an empty batch.
+        found = self._tree.cast_rays(self._tensor(rays.reshape(-1, 6)), nthreads=self._threads_for(count))
+        found = {name: values.numpy()[:count] for name, values in found.items()}
         # Open3D marks a miss with the largest uint32, which reads as -1.
-        objects = found["geometry_ids"].numpy().view(np.int32).reshape(shape)
+        objects = found["geometry_ids"].view(np.int32).reshape(shape)
         return Hits(
             objects if self._renumbering is None else self._renumbering[objects],
-            found["t_hit"].numpy().reshape(shape),
-            found["primitive_ids"].numpy().view(np.int32).reshape(shape),
-            found["primitive_uvs"].numpy().reshape(*shape, 2),
+            found["t_hit"].reshape(shape),
+            found["primitive_ids"].view(np.int32).reshape(shape),
+            found["primitive_uvs"].reshape(*shape, 2),
+            found["primitive_normals"].reshape(*shape, 3),
         )
+
+    def blocked(self, rays: np.ndarray) -> np.ndarray:
+        """Which of (N, 6) centred rays meet anything within one length of their direction."""
+        if not len(rays):
+            return np.zeros(0, bool)
+        return self._tree.test_occlusions(self._tensor(rays), tfar=1.0, nthreads=self._threads_for(len(rays))).numpy()
+
+    def _threads_for(self, rays: int) -> int:
+        return min(self.threads, max(1, rays // RAYS_PER_THREAD))
 
     def clearance(self, points: np.ndarray) -> np.ndarray:
         """The (N,) distances in metres from (N, 3) points to the nearest surface."""
@@ -85,11 +107,53 @@ class Caster:
         centred = np.ascontiguousarray(points - self.centre, np.float32)
         return self._tree.compute_distance(self._tensor(centred), nthreads=1).numpy()
 
+    def camera_rays(self, camera: Camera, pixels: np.ndarray, shift: tuple[float, float] = (0.0, 0.0)) -> np.ndarray:
+        """(N, 6) centred rays through (N,) pixels, numbered row by row. Distances along them are depths."""
+        basis = np.ascontiguousarray(np.linalg.inv(camera.intrinsic).T @ camera.rotation)
+        return pixel_rays(camera.position - self.centre, basis, camera.width, pixels, shift)
+
     def visible(self, camera: Camera) -> np.ndarray:
-        """The sorted ids of the objects that cover at least 1/5000 of the camera's image."""
-        directions = camera.unproject(np.ones((camera.height, camera.width))) - camera.position
-        counts = np.bincount(self.cast(camera.position, directions).objects.ravel() + 1)[1:]
-        return np.flatnonzero(counts * 5000 >= camera.width * camera.height)
+        """The sorted ids of the objects that cover at least 1/5000 of the image: those that a rendering reports.
+
+        It casts only rays that may meet an object first, and only as many as it takes to settle that object.
+        """
+        origin = (camera.position - self.centre).astype(np.float32).astype(float)
+        matrix = camera.intrinsic @ np.linalg.inv(camera.rotation.T)
+        projection = np.column_stack([matrix, -matrix @ origin])
+        x, y, z = (self._box_corners @ matrix.T + projection[:, 3]).transpose(2, 0, 1)
+        beyond = np.array([x < -z, x > camera.width * z, y < -z, y > camera.height * z, z < 0])
+        framed = np.flatnonzero(~beyond.all(axis=2).any(axis=0))
+        slack = ANGULAR_SLACK * float(np.abs(camera.intrinsic[:2, :2]).max())
+        nearness = np.zeros((camera.height, camera.width), np.float32)
+        listed = np.zeros(nearness.size, bool)
+
+        def scanned(index: int, slack: float, most: int) -> np.ndarray:
+            found = np.empty(most, np.int64)
+            return found[: scan(self.vertices[index], self.faces[index], projection, slack, nearness, listed, found)]
+
+        for index in framed:
+            scanned(index, -slack, 0)
+        needed = fewest_pixels(camera)
+        most, seen = 2 * needed, np.zeros(len(self.ids), bool)
+        while len(framed):
+            pixels = [scanned(index, slack, most) for index in framed]
+            counts = np.array([len(part) for part in pixels])
+            owners = np.repeat(framed, counts)
+            met = self.cast_centred(self.camera_rays(camera, np.concatenate(pixels))).objects
+            seen |= np.bincount(owners[met == self.ids[owners]], minlength=len(seen)) >= needed
+            framed, most = framed[~seen[framed] & (counts == most)], 8 * most
+        return self.ids[seen]
+
+    @cached_property
+    def _box_corners(self) -> np.ndarray:
+        """(N, 8, 3): the centred corners of each object's box."""
+        bounds = np.array([self.scene.objects[id_].bounds for id_ in self.ids]) - self.centre
+        return bounds.astype(np.float32)[:, list(product((0, 1), repeat=3)), np.arange(3)]
+
+
+def fewest_pixels(camera: Camera) -> int:
+    """How many pixels make an object visible."""
+    return -(-camera.width * camera.height // PIXELS_PER_SPECK)
 
 
 def pack_rays(origins: ArrayLike, directions: ArrayLike) -> np.ndarray:

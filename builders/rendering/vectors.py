@@ -1,0 +1,65 @@
+"""Vectors as tuples of three floats, for kernels: unlike small arrays, they live in registers."""
+
+import numpy as np
+
+from copasg_builders.compiled import kernel
+from copasg_datasets.graph import Vector
+
+
+@kernel
+def read(table: np.ndarray, row: int, column: int) -> Vector:
+    """Three neighbouring values of a 2D array."""
+    at, first = np.uint64(row), np.uint64(column)
+    one, two = np.uint64(1), np.uint64(2)
+    return np.float64(table[at, first]), np.float64(table[at, first + one]), np.float64(table[at, first + two])
+
+
+@kernel
+def write(table: np.ndarray, row: int, column: int, value: Vector) -> None:
+    at = np.uint64(row)
+    table[at, column], table[at, column + 1], table[at, column + 2] = value
+
+
+@kernel
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@kernel
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@kernel
+def scaled(a: Vector, factor: float) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@kernel
+def moved(a: Vector, b: Vector, factor: float) -> Vector:
+    """a + factor × b."""
+    return a[0] + b[0] * factor, a[1] + b[1] * factor, a[2] + b[2] * factor
+
+
+@kernel
+def tinted(a: Vector, b: Vector) -> Vector:
+    """The product of two colours."""
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@kernel
+def unit(a: Vector) -> Vector:
+    """Zero stays zero."""
+    return scaled(a, 1 / np.sqrt(dot(a, a) + 1e-300))
+
+
+@kernel
+def tangents(normal: Vector) -> tuple[Vector, Vector]:
+    """Two unit vectors across a unit normal. They turn abruptly only around one oblique axis, which no wall has."""
+    first = unit(cross(normal, (0.36, 0.48, 0.8)))
+    return first, cross(normal, first)

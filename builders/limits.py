@@ -12,8 +12,9 @@ MAX_PARTS = 200_000
 """Nodes and instances in a file, before they are gathered into objects."""
 
 MAX_METRES = 1_000.0
-MIN_METRES = 0.05
-"""Relations are measured to 1 cm, so in a smaller scene everything would touch everything."""
+MIN_METRES = 0.1
+"""Relations are measured to 1 cm, so in a smaller scene everything would touch everything. A lone object
+may be a tenth of this."""
 
 _LARGE_SCENE_METRES = 120.0
 _LARGE_OBJECT_METRES = 15.0
@@ -32,26 +33,27 @@ def check_counts(name: str, objects: int = 0, triangles: int = 0, vertices: int 
             raise InputError(f"{name} has {count:,} {noun}, and the limit is {limit:,}.\n{advice}")
 
 
-def check_limits(scene: Scene) -> None:
+def check_limits(scene: Scene, name: str | None = None) -> None:
     """Refuse a scene that is too large to measure, or whose size shows that its unit is wrong."""
-    check_counts(scene.name, len(scene.objects), sum(len(item.faces) for item in scene.objects))
+    name = name or f"The scene {scene.name!r}"
+    check_counts(name, len(scene.objects), sum(len(item.faces) for item in scene.objects))
     across = float(np.ptp(scene.bounds, axis=0).max())
-    typical = float(np.median([np.ptp(item.bounds, axis=0).max() for item in scene.objects]))
+    sizes = sorted(float(np.ptp(item.bounds, axis=0).max()) for item in scene.objects)
+    typical = sizes[(len(sizes) - 1) // 2]
     # A campus is wide but its objects are ordinary. With a wrong unit, the objects are huge too.
     if across > _LARGE_SCENE_METRES and typical > _LARGE_OBJECT_METRES:
-        problem = f"and a typical object in it {typical:,.4g} m, which is implausibly large"
+        problem = f"and a typical object in it {typical:,.5g} m, which is implausibly large"
     elif across > MAX_METRES:
         problem = f"and the limit is {MAX_METRES:,.0f} m. If the unit is right, remove the far or huge objects"
-    elif across < MIN_METRES:
-        problem = f"which is implausibly small: the least is {MIN_METRES} m"
+    elif across < (MIN_METRES if len(scene.objects) > 1 else MIN_METRES / 10):
+        problem = "which is implausibly small"
     else:
         return
     raise InputError(
-        f"{scene.name} is {across:,.4g} m across, {problem}.\n"
-        f"Check its unit: {sizes_by_unit(across / scene.frame.metres)}."
+        f"{name} is {across:,.5g} m across, {problem}.\nCheck its unit: {sizes_by_unit(across / scene.frame.metres)}."
     )
 
 
 def sizes_by_unit(length: float) -> str:
     """What a length in a file's own numbers comes to under each value of --unit."""
-    return ", ".join(f"--unit {unit} makes it {length * metres:,.4g} m" for unit, metres in METRES_PER_UNIT.items())
+    return ", ".join(f"--unit {unit} makes it {length * metres:,.5g} m" for unit, metres in METRES_PER_UNIT.items())

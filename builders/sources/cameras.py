@@ -20,8 +20,8 @@ _EXAMPLE = '{"position": [0, 1.6, 4], "look_at": [0, 1, 0]}'
 def read_cameras(cameras: str | Path | Sequence[Any], frame: Frame) -> list[Camera]:
     """Cameras in the scene's coordinates (metres, +Z up), from a JSON file or a list in the axes and unit of `frame`.
 
-    An entry has `position` and `look_at`, and may have `up`, `fov` (horizontal, in degrees), `width` and `height`. It may
-    also be a `Camera`, or a camera as a graph stores it: `intrinsic`, `extrinsic`, `width` and `height`.
+    An entry has `position` and `look_at`, and may have `up`, `fov` (horizontal, in degrees), `width` and `height`. It
+    may also be a `Camera`, or a camera as a graph stores it: `intrinsic`, `extrinsic`, `width` and `height`.
     """
     source = str(cameras) if isinstance(cameras, str | os.PathLike) else "the cameras"
     entries = read_json(cameras) if isinstance(cameras, str | os.PathLike) else cameras

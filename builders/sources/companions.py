@@ -39,17 +39,16 @@ def required_companion(scene: Path, reference: str) -> Path:
     raise InputError(f"{scene} needs {reference}, which is missing. Put it beside the scene file.")
 
 
-def optional_companion(scene: Path, reference: str) -> bytes | None:
-    """The content of a file that only affects the scene's look. Warns if it is missing."""
-    if found := find_companion(scene, reference):
-        return found.read_bytes()
+def warn_missing(scene: Path, reference: str) -> None:
+    """Report a file that only affects the scene's look."""
     _log.warning("%s refers to %s, which is not here; using plain colours instead.", scene.name, reference)
-    return None
 
 
 def texture_file(scene: Path, reference: str, alpha: bool = False) -> EncodedImage | None:
-    data = optional_companion(scene, reference)
-    return None if data is None else EncodedImage(reference, data, alpha)
+    if found := find_companion(scene, reference):
+        return EncodedImage(reference, found.read_bytes(), alpha)
+    warn_missing(scene, reference)
+    return None
 
 
 def _in_any_case(folder: Path, parts: tuple[str, ...]) -> Path | None:

@@ -1,33 +1,129 @@
-"""From a scene file to a `Scene`."""
+"""From a scene file to a `Scene`: each format's reader gives a tree of nodes, and all else is done here, once."""
 
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
+from copasg_builders.appearance import Light
 from copasg_builders.frames import Frame
+from copasg_builders.limits import check_counts, check_limits, sizes_by_unit
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.assembly import joined
-from copasg_builders.sources.gltf import read_gltf
-from copasg_builders.sources.naming import factory_of, label_of
-from copasg_datasets.classes import HAS_FRONT
+from copasg_builders.sources.grouping import Found, find_objects
+from copasg_builders.sources.infinigen_exports import completed
+from copasg_builders.sources.naming import label_of
+from copasg_builders.sources.nodes import Contents, transformed, vector
+from copasg_builders.sources.overrides import Override, check_names, name_key, read_overrides
+from copasg_datasets.errors import InputError
+
+# By name, so that only the reader that is needed is imported.
+READERS = {
+    ".glb": "gltf:read_gltf",
+    ".gltf": "gltf:read_gltf",
+    ".obj": "obj:read_obj",
+}
 
 
-def read_scene(path: str | Path, up: str | None = None, unit: str | None = None, objects: Any = None) -> Scene:
+def read_scene(
+    path: str | Path,
+    up: str | None = None,
+    unit: str | None = None,
+    objects: str | Path | Mapping[str, Any] | None = None,
+) -> Scene:
+    """Read a scene file into metres with +Z up. docs/scenes.md lists the formats, and says what counts as an object.
+
+    `up` ("y" or "z") and `unit` ("m", "cm", "mm" or "in") describe the file, and override what it declares. `objects`
+    is a JSON file or a dict, `{name: {"label": "sofa", "front": [0, 0, 1]}}`, with fronts in the file's own axes.
+    """
     path = Path(path)
-    contents = read_gltf(path)
-    frame = Frame(up or "y", unit or "m")
-    to_scene = np.eye(4)
-    to_scene[:3, :3] = frame.to_scene(np.eye(3)).T
-    roots = contents.roots
-    while len(roots) == 1 and not roots[0].meshes:
-        roots = roots[0].children
-    items = []
-    for node in roots:
-        if parts := [part for part in node.walk() if part.meshes]:
-            vertices, faces, appearance = joined(parts, to_scene)
-            label, front = label_of(node.name), None
-            if factory_of(node.name) and label in HAS_FRONT and label != "window":
-                front = (to_scene @ node.matrix)[:3, 0]
-            items.append(SceneObject(node.name, label, vertices, faces, front, appearance))
-    return Scene(tuple(items), path.stem, frame)
+    overrides = read_overrides(objects)
+    # Whatever is not finite is reported below by the object's name, which says more than NumPy's warnings.
+    with np.errstate(all="ignore"):
+        contents = read_contents(path)
+        meshes = [mesh for root in contents.roots for node in root.walk() for mesh in node.meshes]
+        if not meshes:
+            raise InputError(f"{path} is empty: it has no faces. Points and lines alone bound nothing; export meshes.")
+        check_counts(path.name, triangles=sum(len(mesh.faces) for mesh in meshes), parts=len(meshes))
+        frame = _frame(path, contents, up, unit)
+        found = find_objects(contents.roots, frame.metres, lambda name: name_key(name) in overrides)
+        check_counts(path.name, objects=len(found))
+        if len(found) == 1 and not found[0].node.name:
+            found[0].node.name = path.stem
+            found = [replace(found[0], label=found[0].node.label or label_of(path.stem))]
+        names = _distinct([name_key(item.node.name) or "object" for item in found])
+        known = {*names, *(name_key(node.name) for root in contents.roots for node in root.walk() if node.name)}
+        check_names(overrides, known, path.name)
+        to_scene = np.eye(4)
+        to_scene[:3, :3] = frame.to_scene(np.eye(3)).T
+        items = [_object(item, name, overrides, to_scene) for item, name in zip(found, names)]
+        items, rooms = completed(items, [to_scene @ item.node.matrix for item in found])
+    lights = tuple(_light(light, frame) for light in contents.lights if np.isfinite([light.vector, light.color]).all())
+    scene = Scene(tuple(items), path.stem, frame, rooms, lights)
+    check_limits(scene, path.name)
+    return scene
+
+
+def read_contents(path: Path) -> Contents:
+    """The nodes of a file in any format, in its own axes and unit."""
+    reader = next((name for ending, name in READERS.items() if path.name.lower().endswith(ending)), None)
+    try:
+        if not path.exists():
+            hint = " Nothing is downloaded; give a local file." if ":/" in os.fspath(path) else ""
+            raise InputError(f"Cannot read {path}: there is no such file.{hint}")
+        if reader is None or not path.is_file():
+            raise InputError(f"{path} is not in a format that we read ({', '.join(READERS)}). Export it as .glb.")
+        if not path.stat().st_size:
+            raise InputError(f"{path} is empty. Copy or export it again.")
+        return resolve_name(f"copasg_builders.sources.{reader}")(path)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
+
+
+def _frame(path: Path, contents: Contents, up: str | None, unit: str | None) -> Frame:
+    up, unit = up or contents.up, unit or contents.unit
+    if up and unit:
+        return Frame(str(up).lower(), str(unit).lower())
+    nodes = [node for root in contents.roots for node in root.walk()]
+    corners = np.concatenate([transformed(mesh.corners, node.matrix) for node in nodes for mesh in node.meshes])
+    x, y, z = extent = np.ptp(corners, axis=0)
+    wanted = [text for text, given in (("--up y|z", up), ("--unit m|cm|mm|in", unit)) if not given]
+    lines = [
+        f"{path.name} does not say which way is up or what its unit is. Give {' and '.join(wanted)}.",
+        f"It measures {x:.6g} along x, {y:.6g} along y and {z:.6g} along z.",
+    ]
+    if not unit:
+        lines.append(f"For its longest side, {sizes_by_unit(extent.max())}.")
+    raise InputError("\n".join(lines))
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """`Chair`, `Chair#2`, `Chair#3`: every object can be named in `--objects` and in a request."""
+    taken, seen = set(names), Counter[str]()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        while seen[name] > 1 and f"{name}#{seen[name]}" in taken:
+            seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return distinct
+
+
+def _object(found: Found, name: str, overrides: dict[str, Override], to_scene: np.ndarray) -> SceneObject:
+    own, shared = (overrides.get(key, Override()) for key in (name, name_key(found.node.name)))
+    front = shared.front if own.front is None else own.front
+    vertices, faces, appearance = joined(found.parts, to_scene)
+    label = own.label or shared.label or found.label
+    return SceneObject(name, label, vertices, faces, None if front is None else to_scene[:3, :3] @ front, appearance)
+
+
+def _light(light: Light, frame: Frame) -> Light:
+    if light.kind == "point":
+        return replace(light, vector=vector(frame.to_scene(light.vector)))
+    direction = frame.direction_to_scene(light.vector)
+    return replace(light, vector=vector(direction / (np.linalg.norm(direction) or 1)))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,9 +26,15 @@ class Mesh:
     colors: np.ndarray | None = None
     normals: np.ndarray | None = None
 
+    @cached_property
+    def corners(self) -> np.ndarray:
+        """(8, 3): the corners of the box around the vertices."""
+        coordinates = np.ascontiguousarray(self.vertices.T)
+        return np.array(list(product(*zip(coordinates.min(axis=1), coordinates.max(axis=1)))), float)
+
     def compacted(self) -> "Mesh":
         """The same surface without the vertices that no face uses."""
-        used, faces = np.unique(self.faces, return_inverse=True)
+        used, faces = renumbered(self.faces.ravel())
         rest = [None if values is None else values[used] for values in (self.uvs, self.colors, self.normals)]
         return Mesh(self.vertices[used], faces.reshape(-1, 3), self.material, *rest)
 
@@ -96,3 +104,20 @@ def vector(values: ArrayLike) -> Vector:
 def is_glass(opacity: float) -> bool:
     """Whether a surface lets through enough light to count as glass."""
     return opacity <= 0.6
+
+
+def renumbered(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted distinct values of flat `indices`, and each one's position among them."""
+    first, last = int(indices.min()), int(indices.max())
+    if last - first > 8 * len(indices):
+        return np.unique(indices, return_inverse=True)
+    # A mesh's vertices usually lie together in a file, and then no sorting is needed.
+    offsets = indices.astype(np.intp) - first
+    used = np.zeros(last - first + 1, bool)
+    used[offsets] = True
+    return np.flatnonzero(used) + first, (np.cumsum(used, dtype=np.int32) - 1)[offsets]
+
+
+def linear(srgb: np.ndarray) -> np.ndarray:
+    """Linear colours from sRGB ones between 0 and 1."""
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)

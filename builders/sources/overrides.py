@@ -1,0 +1,63 @@
+"""`--objects`: the labels and fronts that a user gives, by name."""
+
+import os
+import unicodedata
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from copasg_builders.sources.entries import brief, closest, fields, point
+from copasg_datasets.errors import InputError
+from copasg_datasets.files import read_json
+
+_EXAMPLE = '{"label": "sofa", "front": [0, 0, 1]}'
+
+
+@dataclass(frozen=True)
+class Override:
+    """`front` is a (3,) direction in the scene file's axes."""
+
+    label: str | None = None
+    front: np.ndarray | None = None
+
+
+def name_key(name: str) -> str:
+    """Names that look the same are the same, however their accents are encoded."""
+    return unicodedata.normalize("NFC", name).strip()
+
+
+def read_overrides(objects: str | Path | Mapping[str, Any] | None) -> dict[str, Override]:
+    """The entries of a JSON file or a dict, by `name_key`."""
+    if objects is None:
+        return {}
+    source = str(objects) if isinstance(objects, str | os.PathLike) else "the objects"
+    entries = read_json(objects) if isinstance(objects, str | os.PathLike) else objects
+    if not isinstance(entries, Mapping):
+        raise InputError(
+            f'Expected names with entries, such as {{"Sofa": {_EXAMPLE}}}, in {source}, not {brief(entries)}.'
+        )
+    return {name_key(str(name)): _override(entry, f"{name!r} in {source}") for name, entry in entries.items()}
+
+
+def check_names(overrides: Mapping[str, Override], names: Collection[str], scene: str) -> None:
+    """Refuse entries for objects that the scene does not have."""
+    unknown = [name for name in overrides if name not in names]
+    lines = [f"{scene} has no object called {name!r}. The closest are {closest(name, names)}." for name in unknown[:3]]
+    if len(unknown) > 3:
+        lines.append(f"It also lacks {len(unknown) - 3} more of the names that were given.")
+    if lines:
+        raise InputError("\n".join(lines))
+
+
+def _override(entry: Any, where: str) -> Override:
+    given = fields(entry, ("label", "front"), where, _EXAMPLE)
+    label = given.get("label")
+    if label is not None and not (isinstance(label, str) and label.strip()):
+        raise InputError(f"""{where}: 'label' must be text, such as "sofa", not {brief(label)}.""")
+    front = point(given["front"], f"{where}: 'front'") if "front" in given else None
+    if front is not None and not front.any():
+        raise InputError(f"{where}: 'front' is the direction that the object faces, so it cannot be all zeros.")
+    return Override(label, front)

@@ -1,4 +1,4 @@
-"""The `datasets` builder of a built folder. It reads the shards in place, and adds the thresholded variant."""
+"""The `datasets` builder of a built folder. It reads images in place, and adds the thresholded variant."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from typing import Any
 
 import datasets
 import pyarrow as pa
-from datasets.table import table_cast
+from datasets.table import MemoryMappedTable, table_cast
 
-from copasg_datasets.files import read_json
-from copasg_datasets.layout import RECORD, scene_folders, split_names
+from copasg_datasets.files import read_json, replacing
+from copasg_datasets.layout import RECORD, digest, scene_folders, split_names
 from copasg_datasets.predicates import Thresholds
 from copasg_datasets.rows import thresholded_columns
-from copasg_datasets.schema import FEATURES, THRESHOLDED_COLUMNS
-from copasg_datasets.shards import open_split, read_batches
+from copasg_datasets.schema import FEATURES, THRESHOLDED_COLUMNS, as_stored
+from copasg_datasets.shards import join_blocks, map_shard
 
 
 @dataclass
@@ -62,7 +62,7 @@ class CopaSG(datasets.ArrowBasedBuilder):
         return datasets.DatasetInfo(features=datasets.Features(features), splits=splits)
 
     def download_and_prepare(self, output_dir: str | None = None, **options: Any) -> None:
-        """Nothing needs preparing. With `output_dir`, write a copy there, for example with `file_format="parquet"`."""
+        """Only needed with `output_dir`, to write a copy there, for example with `file_format="parquet"`."""
         if output_dir is not None:
             self.info = self._info()
             super().download_and_prepare(output_dir, **options)
@@ -78,9 +78,7 @@ class CopaSG(datasets.ArrowBasedBuilder):
         lengths = {name: info.num_examples for name, info in self._info().splits.items()}
         parts = []
         for part in instruction.to_absolute(lengths):
-            whole = open_split(
-                self.config.data_dir, part.splitname, self._stored_config, self._thresholds, self._cache_dir_root
-            )
+            whole = self._open(part.splitname)
             rows = range(len(whole))[part.from_ : part.to]
             parts.append(whole if len(rows) == len(whole) else whole.select(rows))
         dataset = parts[0] if len(parts) == 1 else datasets.concatenate_datasets(parts)
@@ -92,10 +90,33 @@ class CopaSG(datasets.ArrowBasedBuilder):
 
     def _generate_tables(self, scenes: list[Path]) -> Iterator[tuple[str, pa.Table]]:
         for scene in scenes:
-            for index, batch in enumerate(read_batches(scene, self._stored_config)):
-                columns = dict(zip(batch.schema.names, batch.columns))
-                if thresholds := self._thresholds:
-                    rows = list(thresholded_columns(batch, thresholds))
-                    labels = pa.RecordBatch.from_pylist(rows, THRESHOLDED_COLUMNS.arrow_schema)
-                    columns.update(zip(labels.schema.names, labels.columns))
-                yield f"{scene.name}-{index}", table_cast(pa.table(columns), self.info.features.arrow_schema)
+            shard, _ = map_shard(scene, self._stored_config)
+            for index, batch in enumerate(shard.to_batches()):
+                yield f"{scene.name}-{index}", self._typed(batch)
+
+    def _typed(self, batch: pa.RecordBatch) -> pa.Table:
+        """Stored rows with this config's features."""
+        columns = dict(zip(batch.schema.names, batch.columns))
+        if thresholds := self._thresholds:
+            rows = list(thresholded_columns(batch, thresholds))
+            labels = pa.RecordBatch.from_pylist(rows, as_stored(THRESHOLDED_COLUMNS).arrow_schema)
+            columns.update(zip(labels.schema.names, labels.columns))
+        return table_cast(pa.table(columns), self.info.features.arrow_schema)
+
+    def _open(self, split: str) -> datasets.Dataset:
+        """Columns from `relations` on differ from what is stored, and go to the cache. Images come before them."""
+        names = list(self.info.features)
+        changed = names[names.index("relations") :]
+        blocks, keys = [], []
+        for scene in scene_folders(self.config.data_dir, split):
+            shard, key = map_shard(scene, self._stored_config)
+            keys.append(digest(key, repr(self._thresholds)))
+            cached = Path(self._cache_dir_root, "copasg-relations", f"{keys[-1]}.arrow")
+            if not cached.exists():
+                table = pa.concat_tables(self._typed(batch).select(changed) for batch in shard.to_batches())
+                cached.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(cached) as draft, pa.ipc.new_stream(str(draft), table.schema) as writer:
+                    writer.write_table(table)
+            kept = shard.drop([name for name in changed if name in shard.column_names])
+            blocks.append([kept, MemoryMappedTable.from_file(str(cached))])
+        return join_blocks(blocks, self.info.features, split, keys)

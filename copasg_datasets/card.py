@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -71,6 +72,12 @@ def card_text(splits: Mapping[str, Statistics], content: str, settings: Mapping[
         labels=", ".join(labels),
     )
     return body + _seal(body)
+
+
+def load_libraries() -> None:
+    """Do the card's slow imports now, for a caller that has to wait anyway."""
+    import_module("matplotlib.figure")
+    _declared_features()
 
 
 @cache

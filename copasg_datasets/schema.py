@@ -1,6 +1,7 @@
 """The columns of the dataset's two configs. Coordinates are metres with +Z up; angles are degrees."""
 
-import pyarrow as pa
+from typing import Any
+
 from datasets import ClassLabel, Features, Image, List, Value
 
 from copasg_datasets.predicates import PREDICATES
@@ -60,21 +61,13 @@ THRESHOLDED_COLUMNS = Features({"relations": RELATIONS, "ignored": RELATIONS})
 """What takes the place of a view's `relations` in the thresholded variant."""
 
 
-def as_stored(features: Features) -> Features:
-    """The same features as shards hold them: a predicate takes one byte, where a `ClassLabel` usually takes eight.
+def as_stored(feature: Any) -> Any:
+    """Features as shards hold them: a predicate is its index in one byte, where a `ClassLabel` takes eight.
 
-    Relations are the largest column. `load_dataset` widens predicates again, to the features that the card declares.
+    Relations are the largest column. `load_dataset` casts them to the features that the card declares.
     """
-
-    def narrow(feature: object) -> None:
-        if isinstance(feature, ClassLabel):
-            feature.pa_type = pa.int8()
-        elif isinstance(feature, List):
-            narrow(feature.feature)
-        elif isinstance(feature, dict):
-            for child in feature.values():
-                narrow(child)
-
-    stored = features.copy()
-    narrow(stored)
-    return stored
+    if isinstance(feature, dict):
+        return type(feature)({name: as_stored(child) for name, child in feature.items()})
+    if isinstance(feature, List):
+        return List(as_stored(feature.feature), feature.length)
+    return Value("int8") if isinstance(feature, ClassLabel) else feature

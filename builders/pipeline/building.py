@@ -21,6 +21,7 @@ from copasg_builders.pipeline.plans import Item, Plan, Request, make_plan
 from copasg_builders.pipeline.sources import FILES, SOURCES, Generator, Source, from_generator
 from copasg_builders.pipeline.workers import Pool, local_pool
 from copasg_builders.scene import Scene
+from copasg_datasets.card import load_libraries
 from copasg_datasets.errors import InputError
 from copasg_datasets.statistics import Statistics
 
@@ -128,7 +129,8 @@ def build(
 def _carry_out(plan: Plan, folder: Output, workers: int, scheduler: str | None, progress: bool) -> dict[str, str]:
     """Build the plan's scenes, and return the failures."""
     folder.start(plan.settings, plan.files)
-    failures, alone = {}, len(plan.jobs) == 1
+    failures: dict[str, Failure] = {}
+    alone = len(plan.jobs) == 1
     if plan.jobs:
         done, quiet = len(folder.stored), not progress or (alone and not scheduler)
         with (
@@ -136,17 +138,19 @@ def _carry_out(plan: Plan, folder: Output, workers: int, scheduler: str | None, 
             tqdm(desc="Building", total=done + len(plan.jobs), initial=done, unit="scene", disable=quiet) as bar,
             logging_redirect_tqdm(),
         ):
-            for job, outcome in pool.run(plan.jobs):
+            for job, outcome in pool.run(plan.jobs, meanwhile=load_libraries):
                 if not isinstance(outcome, Failure):
                     folder.add(job, outcome)
                 elif outcome.mendable and alone and not folder.stored:
                     raise InputError(outcome.message)
                 else:
-                    failures[job.name] = outcome.message
+                    failures[job.name] = outcome
                     log.error("Could not build %s: %s", job.name, outcome.message)
                 bar.update()
+    if not folder.stored and all(failure.mendable for failure in failures.values()):
+        raise InputError(f"None of the {len(failures):,} scenes could be built, for the reasons above.")
     folder.finish()
-    return failures
+    return {name: failure.message for name, failure in failures.items()}
 
 
 def _pool(

@@ -36,8 +36,11 @@ class Pool:
     capacity: Callable[[], int]
     outcome: Callable[[Future], Finished | Failure] = Future.result
 
-    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Finished | Failure]]:
-        """Each job's outcome, as it ends. Few are under way at once, so that results cannot pile up."""
+    def run(self, jobs: Iterable[Job], meanwhile: Callable[[], object]) -> Iterator[tuple[Job, Finished | Failure]]:
+        """Each job's outcome, as it ends. Few are under way at once, so that results cannot pile up.
+
+        `meanwhile()` runs once the first jobs have started.
+        """
         waiting = iter(jobs)
         running: dict[Future, Job] = {}
 
@@ -46,6 +49,7 @@ class Pool:
                 running[self.submit(job)] = job
 
         fill()
+        meanwhile()
         while running:
             future = wait(running, return_when=FIRST_COMPLETED).done.pop()
             yield running.pop(future), self.outcome(future)

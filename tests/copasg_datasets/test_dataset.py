@@ -53,12 +53,12 @@ def test_every_way_of_loading_gives_the_same_typed_rows(folder, config, tmp_path
     assert loaded["train"].features["relations"]["predicate"].feature.names == list(PREDICATES)
     for other in (
         load(folder, config, streaming=True)["train"],
-        open_split(folder, "train", config),
         builder.as_dataset()["train"],
         builder.as_streaming_dataset("train"),
     ):
         assert other.features == loaded["train"].features == FEATURES[config]
         assert list(other) == list(loaded["train"])
+    assert list(open_split(folder, "train", config)) == list(loaded["train"])
 
 
 def test_rows_give_back_the_graph(folder, graph):
@@ -159,8 +159,10 @@ def test_an_open_split_stays_on_disk(folder):
     assert len(pickle.dumps(rows)) < rows.data.nbytes / 2
 
 
-def test_an_open_split_works_like_any_dataset(folder, tmp_path):
-    rows = open_split(shutil.copytree(folder, tmp_path / "copy"))
+@pytest.mark.parametrize("config", [None, "thresholded"])
+def test_an_open_split_works_like_any_dataset(folder, tmp_path, config):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    rows = CopaSG(copy, config, cache_dir=tmp_path).as_dataset("train") if config else open_split(copy)
     rows.save_to_disk(tmp_path / "saved")
     for derived in (
         rows.map(lambda row: {"extra": 1}),
@@ -168,11 +170,10 @@ def test_an_open_split_works_like_any_dataset(folder, tmp_path):
         rows.filter(lambda row: row["view_id"] == 0).flatten_indices(),
         rows.to_iterable_dataset(),
         datasets.concatenate_datasets([rows, rows]),
-        datasets.concatenate_datasets([rows.cast(FEATURES["default"]), load(folder)["train"]]),
         datasets.load_from_disk(tmp_path / "saved"),
     ):
         assert next(iter(derived))["relations"] == rows[0]["relations"]
-        assert derived.features["relations"]["predicate"].feature.int2str(12) == "on"
+        assert derived.features["relations"] == rows.features["relations"]
     assert len(load(tmp_path / "copy")["train"]) == len(open_split(tmp_path / "copy")) == len(rows)
 
 

@@ -157,6 +157,12 @@ def test_an_unreadable_only_scene_leaves_nothing(capsys):
     assert not Path("new").exists()
 
 
+def test_unreadable_scenes_alone_leave_nothing(caplog):
+    refused("None of the 2", ["a.glb", "b.glb"])
+    assert "a.glb" in caplog.text
+    assert not Path("copasg").exists()
+
+
 def test_a_failing_scene_is_reported_and_the_rest_go_on():
     with pytest.raises(BuildError, match=r"1 scene failed: late\.glb") as raised:
         build_here([save("a.glb", 1), "late.glb", save("c.glb", 3)], views=1)

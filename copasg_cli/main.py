@@ -10,9 +10,13 @@ from copasg_datasets.errors import InputError
 
 COMMANDS = (
     "annotate",
+    "place",
     "build",
+    "evaluate",
+    "predict",
     "init",
     "export",
+    "setup",
 )
 
 

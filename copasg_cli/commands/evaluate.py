@@ -1,0 +1,36 @@
+"""Score a model on a dataset, in both label modes."""
+
+import argparse
+import json
+
+from copasg_cli.options import count
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a released model's name, a folder or a Hub id")
+    parser.add_argument("dataset", metavar="DATASET", help="a folder from `copasg build`")
+    parser.add_argument("--split", metavar="NAME", default="test", help="the split to score (default: test)")
+    parser.add_argument("--protocol", choices=("predcls",), default="predcls", help="predcls: the true masks are given")
+    parser.add_argument("--views", metavar="N", type=count, help="score only N evenly spaced views")
+    parser.add_argument("--no-intrinsics", action="store_true", help="withhold the cameras' intrinsics")
+    parser.add_argument("--multi-view", action="store_true", help="score each scene by the median over its views")
+    parser.add_argument("--bootstrap", action="store_true", help="add 95%% intervals from resampled scenes to the JSON")
+    parser.add_argument("--cache", metavar="DIR", help="keep the backbone's features there, for the next call")
+    parser.add_argument("--json", action="store_true", help="print everything as one JSON object")
+
+
+def run(args: argparse.Namespace) -> None:
+    from copasg_datasets.layout import scene_folders
+
+    scene_folders(args.dataset, args.split)  # a wrong folder is refused before the slow imports
+
+    from transformers.utils import logging
+
+    from copasg_models import load_pipeline
+    from copasg_models.evaluation import evaluate, summarise
+
+    logging.disable_progress_bar()
+    pipe = load_pipeline(args.model)
+    options = {name: getattr(args, name) for name in ("split", "views", "cache", "multi_view", "bootstrap")}
+    result = evaluate(pipe.model, pipe.image_processor, args.dataset, intrinsics=not args.no_intrinsics, **options)
+    print(json.dumps(result) if args.json else summarise(result))

@@ -1,0 +1,159 @@
+"""Making, loading and saving models.
+
+A *checkpoint* is a complete `transformers` folder, with the backbone and the code. A *release* has only the
+configuration and the trained weights, in half precision, and takes its backbone from the Hub by name.
+"""
+
+import inspect
+import shutil
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from transformers import AutoConfig, AutoImageProcessor, AutoModel, Dinov2Config, Dinov2Model, PreTrainedConfig
+from transformers.pipelines import PIPELINE_REGISTRY
+
+from copasg_datasets.classes import CLASSES
+from copasg_datasets.errors import InputError
+from copasg_datasets.predicates import TABLE
+from copasg_models.configuration_copasg import TASK
+from copasg_models.modeling_boxes import BoxesModel
+from copasg_models.modeling_copasg import SceneGraphModel
+from copasg_models.modeling_dsformer import DSFormerModel
+from copasg_models.modeling_onepass import OnePassModel
+from copasg_models.pipeline_copasg import SceneGraphPipeline
+from copasg_models.processing_copasg import SceneGraphProcessor
+
+ARCHITECTURES: dict[str, Any] = {"onepass": OnePassModel, "dsformer": DSFormerModel, "boxes": BoxesModel}
+RELEASED = ("copasg-onepass-rgb", "copasg-onepass-depth", "copasg-dsformer-rgb")
+TRAINED = "trained.safetensors"
+CARD = "README.md"
+
+Loaded = tuple[SceneGraphModel, SceneGraphProcessor]
+
+for _model in ARCHITECTURES.values():
+    AutoConfig.register(_model.config_class.model_type, _model.config_class)
+    AutoModel.register(_model.config_class, _model)
+    AutoImageProcessor.register(_model.config_class, image_processor_classes={"pil": SceneGraphProcessor})
+PIPELINE_REGISTRY.register_pipeline(TASK, SceneGraphPipeline, pt_model=AutoModel, type="image")
+
+
+def new_model(architecture: str = "onepass", processor: Mapping[str, Any] | None = None, **options: Any) -> Loaded:
+    """An untrained model for our predicates and classes, and its processor. `options` are fields of its configuration.
+
+    The backbone is the pretrained `backbone_name`. With a `backbone_config` instead, it is random.
+    """
+    if architecture not in ARCHITECTURES:
+        raise InputError(f"There is no architecture {architecture!r}. Choose from: {', '.join(ARCHITECTURES)}.")
+    model_class = ARCHITECTURES[architecture]
+    _check_names(options, [field.name for field in fields(model_class.config_class)], f"The {architecture} model")
+    _check_names(processor or {}, list(inspect.signature(SceneGraphProcessor).parameters), "The processor")
+    if "backbone_config" in options:
+        options.setdefault("backbone_name", None)
+    vocabulary = {"predicates": [asdict(predicate) for predicate in TABLE], "classes": list(CLASSES)}
+    config = model_class.config_class(**vocabulary | options)
+    backbone = _pretrained_backbone(config.backbone_name) if config.backbone_name else None
+    if backbone:
+        config.backbone_config = Dinov2Config(**backbone.config.to_dict())
+    settings = {"modality": config.modality, "patch_size": getattr(config.backbone_config, "patch_size", 14)}
+    return model_class(config, backbone).eval(), SceneGraphProcessor(**settings | dict(processor or {}))
+
+
+def load_model(name: str | Path = RELEASED[0], **options: Any) -> Loaded:
+    """A model and its processor, by a released model's name, a folder or a Hub id. No code of the folder is run.
+
+    A folder of that name in the working directory comes before a released model, as it does in `transformers`.
+    `options` change fields of the configuration.
+    """
+    source = str(release_folder(str(name)) if str(name) in RELEASED and not Path(name).is_dir() else name)
+    if not Path(source).is_dir() and (source.count("/") != 1 or source.startswith((".", "/", "~"))):
+        raise InputError(f"{name} is not a folder, a Hub id (owner/name) or a released model: {', '.join(RELEASED)}.")
+    try:
+        settings, _ = PreTrainedConfig.get_config_dict(source)
+        classes = {model.config_class.model_type: model for model in ARCHITECTURES.values()}
+        if settings.get("model_type") not in classes:
+            raise InputError(f"{name} is not a copasg model: it has no config.json of one.")
+        model_class = classes[settings["model_type"]]
+        _check_names(options, [field.name for field in fields(model_class.config_class)], f"The model {name}")
+        config, processor = (
+            model_class.config_class.from_dict(settings | options),
+            SceneGraphProcessor.from_pretrained(source),
+        )
+        if not Path(source, TRAINED).is_file():
+            return model_class.from_pretrained(source, config=config), processor
+        model = model_class(config, _pretrained_backbone(config.backbone_name) if config.backbone_name else None).eval()
+        load_trained(model, load_file(Path(source, TRAINED)))
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"Cannot load the model {name}: {str(error).splitlines()[0]}") from error
+    return model, processor
+
+
+def load_pipeline(name: str | Path = RELEASED[0], **options: Any) -> SceneGraphPipeline:
+    """The `scene-graph-generation` pipeline of a model that `load_model` finds."""
+    model, processor = load_model(name)
+    return SceneGraphPipeline(model, image_processor=processor, task=TASK, **options)
+
+
+def load_trained(model: SceneGraphModel, weights: Mapping[str, torch.Tensor]) -> None:
+    """Set all of a model's weights but the backbone's."""
+    shapes = {name: value.shape for name, value in model.trained_parameters().items()}
+    if shapes != {name: value.shape for name, value in weights.items()}:
+        raise InputError("These weights do not fit the model's configuration.")
+    model.load_state_dict(weights, strict=False)
+
+
+def save_checkpoint(model: SceneGraphModel, processor: SceneGraphProcessor, folder: str | Path) -> None:
+    """Write a folder that `AutoModel`, `AutoProcessor` and `pipeline` load with `trust_remote_code=True`."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    # Each file appears whole, so an interrupted run keeps its last checkpoint.
+    with TemporaryDirectory(prefix=".draft", dir=folder) as draft:
+        SceneGraphPipeline(model, image_processor=processor, task=TASK, device=model.device).save_pretrained(draft)
+        for path in sorted(Path(draft).iterdir()):
+            path.replace(Path(folder, path.name))
+
+
+def save_release(model: SceneGraphModel, processor: SceneGraphProcessor, folder: str | Path) -> None:
+    """Write the configuration and the trained weights, which `load_model` joins with the backbone again."""
+    model.config.save_pretrained(folder)
+    processor.to_json_file(Path(folder, "preprocessor_config.json"))
+    for script in Path(folder).glob("*.py"):
+        script.unlink()
+    save_file(
+        {name: value.detach().half() for name, value in model.trained_parameters().items()}, Path(folder, TRAINED)
+    )
+
+
+def release_folder(name: str) -> Path:
+    """Where the installed package keeps a released model."""
+    return Path(str(files("copasg_model_cards")), name)
+
+
+def install_models(folder: str | Path) -> list[Path]:
+    """Write each released model as a checkpoint under `folder`, unless its name is taken, and return those written."""
+    missing = [Path(folder, name) for name in RELEASED if not Path(folder, name).exists()]
+    for path in missing:
+        with TemporaryDirectory(prefix=".draft", dir=folder) as draft:
+            save_checkpoint(*load_model(release_folder(path.name)), Path(draft, path.name))
+            shutil.copyfile(release_folder(path.name) / CARD, Path(draft, path.name, CARD))
+            Path(draft, path.name).rename(path)
+    return missing
+
+
+def _pretrained_backbone(name: str) -> Dinov2Model:
+    try:
+        return Dinov2Model.from_pretrained(name)
+    except OSError as error:
+        raise InputError(
+            f"Cannot load the backbone {name}, which is downloaded once: {str(error).splitlines()[0]}"
+        ) from error
+
+
+def _check_names(options: Mapping[str, Any], known: list[str], owner: str) -> None:
+    if unknown := sorted(set(options) - set(known)):
+        raise InputError(f"{owner} has no option {unknown[0]!r}.")

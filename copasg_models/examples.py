@@ -1,0 +1,167 @@
+"""From a dataset's rows to what a model trains on: its inputs, perhaps varied, and their labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image, ImageEnhance, ImageFilter
+
+from copasg_datasets.camera import UP, Camera
+from copasg_datasets.meshes import unpack_meshes
+from copasg_datasets.predicates import PREDICATES
+from copasg_datasets.rows import arrays_from_table
+from copasg_datasets.shards import read_batches
+from copasg_models.descriptors import pixels_of
+from copasg_models.inputs import read_depth, read_image, resample
+from copasg_models.modeling_copasg import MIRRORED, swapped
+
+FOOTPRINT_CORNERS = 16
+_SHAPES = (3 / 4, 3 / 4, 1, 3 / 2, 3 / 2, 16 / 9, 4 / 3)
+"""Widths over heights of users' photos."""
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How a training view differs from its row. It may be mirrored; a `seed` crops it and changes its colours."""
+
+    mirrored: bool = False
+    seed: int | None = None
+
+
+class Example:
+    """One view of a dataset, decoded only as far as it is asked for."""
+
+    def __init__(self, row: dict[str, Any], parameters: np.ndarray, variation: Variation) -> None:
+        self.row, self.parameters, self.variation = row, parameters, variation
+        self.camera = Camera.from_dict(row["camera"])
+        width, height = self.camera.width, self.camera.height
+        self.margins = (0, 0)
+        if variation.seed is not None:
+            shape = np.random.default_rng(variation.seed).choice(_SHAPES)
+            self.margins = max(0, round(width - height * shape) // 2), max(0, round(height - width / shape) // 2)
+
+    def pixels(self, column: str) -> np.ndarray:
+        image = Image.open(BytesIO(self.row[column]["bytes"]))
+        (left, top), array = self.margins, np.asarray(image)
+        array = array[top : array.shape[0] - top, left : array.shape[1] - left]
+        return np.ascontiguousarray(array[:, ::-1] if self.variation.mirrored else array)
+
+    @cached_property
+    def masks(self) -> np.ndarray:
+        return self.pixels("segmentation")
+
+    @cached_property
+    def depth(self) -> np.ndarray:
+        return self.pixels("depth")
+
+    @property
+    def intrinsics(self) -> np.ndarray:
+        matrix = self.camera.intrinsic.copy()
+        matrix[:2, 2] -= self.margins
+        if self.variation.mirrored:
+            matrix[0, 2] = self.camera.width - 2 * self.margins[0] - 1 - matrix[0, 2]
+        return matrix
+
+    def picture(self, modality: str) -> Image.Image | np.ndarray:
+        """The model's input: an RGB image, or metres."""
+        if modality == "depth":
+            return read_depth(self.depth)
+        image = read_image(Image.fromarray(self.pixels("image")))
+        if self.variation.seed is None:
+            return image
+        random = np.random.default_rng([self.variation.seed, 1])
+        for change in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
+            image = change(image).enhance(np.exp(random.normal(0, 0.25)))
+        return image.filter(ImageFilter.GaussianBlur(random.uniform(0.5, 1.2))) if random.random() < 0.3 else image
+
+
+def examples_of(scene: Path, variations: Sequence[Variation] | None = None) -> Iterator[Example]:
+    """The views in a scene's folder, in order, each with its variation."""
+    rows = (pair for batch in read_batches(scene) for pair in zip(_rows(batch), arrays_from_table(batch)))
+    for index, (row, parameters) in enumerate(rows):
+        yield Example(row, parameters, variations[index] if variations else Variation())
+
+
+def _rows(batch: Any) -> list[dict[str, Any]]:
+    return batch.drop_columns(["relations"]).to_pylist()
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """A scene's objects from above, by id: (N, 16, 2) `footprints`, the (N, 2) `axis` of each (its front, or else a side
+    of its smallest rectangle), (N,) `axis_weight`, which is 0 for a round one, and the heights of the scene's `floors`."""
+
+    footprints: np.ndarray
+    axis: np.ndarray
+    axis_weight: np.ndarray
+    floors: np.ndarray
+
+
+def shapes_of(scene: Path) -> Shapes:
+    batch = next(read_batches(scene, "scenes"))
+    objects = batch["objects"][0].as_py()
+    turns = np.radians(np.arange(0, 360, 2))
+    compass = np.stack([np.cos(turns), np.sin(turns)], axis=1, dtype=np.float32)
+    around = np.arange(FOOTPRINT_CORNERS) * 2 * np.pi / FOOTPRINT_CORNERS
+    footprints, axes, weights = [], [], []
+    for (vertices, _), front in zip(unpack_meshes(batch["meshes"][0].as_py()), objects["front"]):
+        middle = vertices[:, :2].mean(axis=0)
+        flat = (vertices[:, :2] - middle).astype(np.float32)
+        hull = flat[(compass[::5] @ flat.T).argmax(axis=1)]
+        sides = (compass @ hull.T).max(axis=1).reshape(4, -1)
+        areas = (sides[0] + sides[2] + 1e-3) * (sides[1] + sides[3] + 1e-3)
+        has_front = np.hypot(*front[:2]) > 0.1
+        turn = np.arctan2(front[1], front[0]) if has_front else turns[areas.argmin()]
+        directions = np.stack([np.cos(turn + around), np.sin(turn + around)], axis=1, dtype=np.float32)
+        footprints.append(flat[(directions @ flat.T).argmax(axis=1)] + middle)
+        axes.append(directions[0])
+        weights.append(1 if has_front else np.clip(2 * (areas.max() / areas.min() - 1.15), 0, 1))
+    bounds = np.array(objects["bounds"])
+    floors = [top for label, top in zip(objects["label"], bounds[:, 1, 2]) if label.lower() == "floor"]
+    return Shapes(np.array(footprints), np.array(axes), np.array(weights), np.array([bounds[:, 0, 2].min(), *floors]))
+
+
+def labels_of(
+    example: Example, inputs: dict[str, torch.Tensor], shapes: Shapes, classes: Sequence[str], size: tuple[int, int]
+) -> dict[str, torch.Tensor]:
+    """The labels of the objects in `inputs`, whose masks were described at `size`. `batches.collate_examples` adds flags.
+
+    parameters (N, N, 13): -1 is unknown and -2 no relation. classes, has_front (N,): -1 is unknown.
+    up (3,), focal (1,), point_depths (N, P) and point_normals (N, P, 3) are in the camera's frame.
+    camera_height (1,), footprints (N, 16, 2), heights (N, 2), axis (N, 2) and axis_weight (N,) are in the levelled one.
+    """
+    objects, camera = example.row["objects"], example.camera
+    kept = inputs["object_ids"].numpy() - 1
+    ids = np.array(objects["id"], int)[kept]
+    sign = np.array([-1 if example.variation.mirrored else 1, 1, 1])
+    level = np.stack([np.cross(camera.level_forward, UP), camera.level_forward])[:, :2].T * sign[:2]
+    parameters = np.nan_to_num(example.parameters[np.ix_(kept, kept)], nan=-2)
+    if example.variation.mirrored:
+        parameters = parameters[..., swapped(list(PREDICATES), MIRRORED)]
+    where = pixels_of(inputs["points"].numpy(), size[::-1])
+    labels = [objects["label"][position].lower() for position in kept]
+    has_front = np.hypot(*np.reshape(objects["front"], (-1, 3))[kept, :2].T) > 0.1
+    height = camera.position[2]
+    floats = {
+        "parameters": parameters,
+        "up": camera.rotation @ UP * sign,
+        "focal": inputs["intrinsics"][:1].numpy(),
+        "point_depths": resample(example.depth, size)[where] / 1000,
+        "point_normals": (resample(example.pixels("normals"), size)[where] - 128.0) / 127 * sign,
+        "camera_height": [height - shapes.floors.max(where=shapes.floors < height, initial=shapes.floors[0])],
+        "footprints": (shapes.footprints[ids] - camera.position[:2]) @ level,
+        "heights": np.reshape(objects["bounds"], (-1, 2, 3))[kept, :, 2] - height,
+        "axis": shapes.axis[ids] @ level,
+        "axis_weight": shapes.axis_weight[ids],
+    }
+    whole = {
+        "classes": [classes.index(label) if label in classes else -1 for label in labels],
+        "has_front": np.where(np.array(objects["front_known"], bool)[kept], has_front, -1),
+    }
+    tensors = {name: torch.tensor(np.ascontiguousarray(value), dtype=torch.float32) for name, value in floats.items()}
+    return tensors | {name: torch.tensor(value, dtype=torch.int64) for name, value in whole.items()}

@@ -1,0 +1,175 @@
+"""Images, depth maps, masks and intrinsics as users have them, turned into checked arrays."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from .errors import InputError
+
+MOST_OBJECTS = 512
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+_PLAUSIBLE_DEPTH = (0.05, 100.0)
+
+
+def read_image(image: Any) -> Image.Image:
+    """An upright RGB image from a path, a PIL image or an array (8-bit, 16-bit, or floats from 0 to 1)."""
+    image = _open(image)
+    if isinstance(image, Image.Image) and not image.mode.startswith(("I", "F")):
+        if not image.has_transparency_data:
+            return image.convert("RGB")
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    array = np.asarray(image)
+    if array.ndim == 3 and array.shape[0] in (1, 3, 4) and array.shape[2] not in (1, 3, 4):
+        array = array.transpose(1, 2, 0)
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if not array.size or array.ndim not in (2, 3) or array.shape[2:] not in ((), (3,), (4,)):
+        raise InputError(f"An image must have the shape (H, W), (H, W, 3) or (H, W, 4), not {array.shape}.")
+    if not (array.min() >= 0 and array.max() < 65536):
+        raise InputError("The image has negative or non-finite values. Pass it as it is, without normalising.")
+    white = 1 if array.dtype.kind in "fb" and array.max() <= 1 else 255 if array.max() <= 255 else 65535
+    return read_image(Image.fromarray(np.rint(array * (255 / white)).astype(np.uint8)))
+
+
+def read_depth(depth: Any, unit: str | None = None) -> np.ndarray:
+    """(H, W) float32 metres, 0 where there is none. Without a `unit`, integers are millimetres and floats metres."""
+    array = np.asarray(_open(depth))
+    if array.ndim == 3 and 1 in (array.shape[0], array.shape[2]):
+        array = array[0] if array.shape[0] == 1 else array[..., 0]
+    if array.ndim != 2 or array.dtype.itemsize == 1 or array.dtype.kind not in "iuf":
+        raise InputError(
+            f"A depth map must be (H, W) 16-bit integers or floats, not {array.shape} {array.dtype}. "
+            "A colour or 8-bit picture of depth holds no distances."
+        )
+    unit = unit or ("m" if array.dtype.kind == "f" else "mm")
+    if unit not in METRES_PER_UNIT:
+        raise InputError(f"The depth unit must be one of {', '.join(METRES_PER_UNIT)}, not {unit!r}.")
+    # Sensors mark a missing reading with 0, NaN, infinity or the largest 16-bit number.
+    measured = (array > 0) & (array < np.inf) & (array != 65535)
+    metres = np.where(measured, array * np.float32(METRES_PER_UNIT[unit]), 0).astype(np.float32)
+    if not measured.any():
+        raise InputError("The depth map has no positive value.")
+    values = metres[measured]
+    typical = float(np.median(values[:: len(values) // 1000 + 1]))
+    if not _PLAUSIBLE_DEPTH[0] <= typical <= _PLAUSIBLE_DEPTH[1]:
+        raise InputError(
+            f"Read in {unit}, the typical depth is {typical:.3g} m, which is no room. State the depth's unit."
+        )
+    return metres
+
+
+def read_masks(masks: Any, size: tuple[int, int], working_size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """An id image of `working_size` (width, height) with the values 1 to N, and the objects' own (N,) ids.
+
+    `masks` belong to an image of `size`. They are an id image, in which 0 and negative values are no object and a
+    colour is R + 256 G + 65536 B, or a stack or list of binary masks, whose ids are their positions. Where those
+    overlap the smaller one wins. No object is lost, however small or hidden it is.
+    """
+    width, height = size
+    masks = _open(masks)
+    if isinstance(masks, list | tuple) and all(np.ndim(mask) != 1 for mask in masks):
+        return _from_stack([np.asarray(_open(mask)) for mask in masks], size, working_size)
+    array = np.asarray(masks)
+    if array.shape in ((height, width, 3), (height, width, 4)):
+        array = array[..., :3].astype(np.int64) @ [1, 256, 65536]
+    elif array.shape in ((height, width, 1), (height, width, 2)):
+        array = array[..., 0]
+    elif array.shape == (1, height, width) and len(np.unique(array)) > 2:
+        array = array[0]
+    elif array.ndim == 3:
+        return _from_stack(list(array), size, working_size)
+    _check_shape(array, size)
+    if array.dtype.kind not in "iub" and not (array.dtype.kind == "f" and np.array_equal(array, np.rint(array))):
+        raise InputError("An id image must hold whole numbers. Was it resized with interpolation?")
+    flat = array.ravel()
+    run_starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
+    values, first = np.unique(flat[run_starts], return_index=True)
+    values, spots = values[values > 0], run_starts[first[values > 0]]
+    check_count(len(values), " If it was saved as JPEG or resized smoothly, save it as PNG, with one value per object.")
+    small = resample(array, working_size)
+    ids = np.where(small > 0, np.searchsorted(values, small) + 1, 0).astype(np.uint16)
+    return _with_every_object(ids, spots, size), values.astype(np.int64)
+
+
+def read_intrinsics(intrinsics: Any, size: tuple[int, int]) -> np.ndarray:
+    """(fx, fy, cx, cy) in image coordinates, from a 3×3 matrix in pixels as in OpenCV. Zeros stand for none."""
+    if intrinsics is None:
+        return np.zeros(4, np.float32)
+    matrix = np.asarray(intrinsics, float)
+    if matrix.shape != (3, 3) or not np.isfinite(matrix).all() or not np.allclose(matrix[2], (0, 0, 1)):
+        raise InputError("`intrinsics` must be the 3×3 matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], in pixels.")
+    focal, centre = matrix[[0, 1], [0, 1]], matrix[:2, 2] + 0.5 - np.divide(size, 2)
+    if focal.min() < max(size) / 20 or (abs(centre) > np.divide(size, 2)).any():
+        raise InputError(f"These intrinsics do not fit an image of {size[0]}×{size[1]}. They must be in its pixels.")
+    return (np.concatenate([focal, centre]) / (max(size) / 2)).astype(np.float32)
+
+
+def resample(array: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """An (H, W) array at `size` (width, height), from the nearest pixels."""
+    if array.shape == size[::-1]:
+        return array
+    rows, columns = (((np.arange(new) + 0.5) * old / new).astype(int) for new, old in zip(size[::-1], array.shape))
+    return array[rows][:, columns]
+
+
+def _open(source: Any) -> Any:
+    """An upright PIL image or an array for a path; anything else as it is."""
+    if isinstance(source, str | PathLike):
+        try:
+            if Path(source).suffix.lower() == ".npy":
+                return np.load(source)
+            with Image.open(source) as image:
+                return ImageOps.exif_transpose(image)
+        except UnidentifiedImageError as error:
+            raise InputError(f"{source} is not an image that Pillow can read.") from error
+        except (OSError, ValueError, EOFError, Image.DecompressionBombError) as error:
+            raise InputError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}.") from error
+    if isinstance(source, Image.Image):
+        return ImageOps.exif_transpose(source)
+    return source.detach().cpu().numpy() if hasattr(source, "detach") else source
+
+
+def _from_stack(
+    masks: list[np.ndarray], size: tuple[int, int], working_size: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    check_count(len(masks))
+    ids, spots = np.zeros(working_size[::-1], np.uint16), np.zeros(len(masks), np.int64)
+    areas = [np.count_nonzero(mask) for mask in masks]
+    for index in np.argsort(areas, kind="stable")[::-1]:
+        _check_shape(masks[index], size)
+        if not areas[index]:
+            raise InputError(f"Mask {index} is empty.")
+        if np.count_nonzero(masks[index] == masks[index].max()) != areas[index]:
+            raise InputError(f"Mask {index} has several values. Threshold it, or pass one id image instead of a list.")
+        spots[index] = masks[index].argmax()
+        ids[resample(masks[index], working_size) > 0] = index + 1
+    return _with_every_object(ids, spots, size), np.arange(len(masks))
+
+
+def _with_every_object(ids: np.ndarray, spots: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Give each object that has no pixel the nearest one to its spot (a flat index at `size`) that can be spared."""
+    areas = np.bincount(ids.ravel(), minlength=len(spots) + 1)
+    areas[0] += 1
+    height, width = ids.shape
+    for index in np.flatnonzero(areas[1:] == 0):
+        row, column = divmod(spots[index], size[0])
+        rows, columns = np.nonzero(areas[ids] > 1)
+        if not len(rows):
+            raise InputError(f"An image of {size[0]}×{size[1]} is too small for {len(spots)} objects.")
+        nearest = np.hypot(rows - row * height // size[1], columns - column * width // size[0]).argmin()
+        areas[ids[rows[nearest], columns[nearest]]] -= 1
+        ids[rows[nearest], columns[nearest]] = index + 1
+    return ids
+
+
+def _check_shape(mask: np.ndarray, size: tuple[int, int]) -> None:
+    if mask.shape != size[::-1]:
+        raise InputError(f"The masks have the shape {mask.shape}, but the upright image has {size[::-1]} (H, W).")
+
+
+def check_count(count: int, advice: str = "") -> None:
+    if count > MOST_OBJECTS:
+        raise InputError(f"The masks hold {count} objects, and the limit is {MOST_OBJECTS}.{advice}")

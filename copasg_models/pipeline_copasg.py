@@ -1,0 +1,55 @@
+"""The `scene-graph-generation` pipeline: `pipe(image, masks=ids)` returns the structure of `graph.json`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from transformers import Pipeline
+
+from .errors import InputError
+from .processing_copasg import collate, split_views
+
+
+class SceneGraphPipeline(Pipeline):
+    """Takes an image (a depth map, for a depth model) or a list of them, and returns a graph or a list of graphs.
+
+    `masks`, `intrinsics` and `labels` belong to the image, or are lists beside the list. `depth_unit`, `threshold` and
+    `mode` are those of the processor, and `batch_size` views share a pass.
+    """
+
+    _load_processor = _load_video_processor = _load_feature_extractor = _load_tokenizer = False
+    _load_image_processor = True
+    image_processor: Any
+
+    def __call__(  # type: ignore[override]
+        self,
+        images: Any,
+        masks: Any = None,
+        intrinsics: Any = None,
+        labels: Any = None,
+        batch_size: int | None = None,
+        **options: Any,
+    ) -> Any:
+        views, several = split_views(images, masks, intrinsics), isinstance(images, list | tuple)
+        labels = (labels or [None] * len(views)) if several else [labels]
+        if len(labels) != len(views):
+            raise InputError(f"There are {len(labels)} lists of labels for {len(views)} images.")
+        size, graphs = batch_size or self._batch_size or 1, []
+        for start in range(0, len(views), size):
+            batch = {"views": views[start : start + size], "labels": labels[start : start + size]}
+            graphs += super().__call__(batch, **options)
+        return graphs if several else graphs[0]
+
+    def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
+        if unknown := sorted(set(options) - {"depth_unit", "threshold", "mode"}):
+            raise InputError(f"The pipeline has no option {unknown[0]!r}.")
+        return {"depth_unit": options.pop("depth_unit")} if "depth_unit" in options else {}, {}, options
+
+    def preprocess(self, input_: Mapping[str, Any], **options: Any) -> dict[str, Any]:
+        views = [self.image_processor.prepare(*view, **options) for view in input_["views"]]
+        return {"inputs": collate(views), "labels": input_["labels"]}
+
+    def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
+        return {**input_tensors, "outputs": dict(self.model(**input_tensors["inputs"]))}
+
+    def postprocess(self, model_outputs: Any, **options: Any) -> list[dict[str, Any]]:
+        return self.image_processor.post_process_scene_graphs(**model_outputs, config=self.model.config, **options)

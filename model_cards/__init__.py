@@ -1,0 +1,1 @@
+"""One folder for each released model: its card, its configuration and its trained weights."""

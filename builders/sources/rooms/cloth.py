@@ -40,6 +40,20 @@ def draped(rng: Random, depth: float, width: float, sides: float, end: float, ru
     return sheet(points, "fabric")
 
 
+def folded(rng: Random, depth: float, width: float) -> Mesh:
+    """Cloth folded to and fro along x into a low pile, `Mesh.grounded`."""
+    radius, turn = rng.uniform(0.008, 0.016), np.linspace(0, np.pi, 5)
+    profile = [np.array([[-depth / 2, 0]])]
+    for layer in range(rng.randint(2, 4)):
+        reach = depth / 2 * rng.uniform(0.9, 1) + radius * np.sin(turn)
+        profile.append(np.column_stack([(-1) ** layer * reach, radius * (2 * layer + 1 - np.cos(turn))]))
+    profile.append(profile[-1][-1:] * (-1, 1))
+    forward, up = np.concatenate(profile).T[..., None]
+    left = np.linspace(-width / 2, width / 2, 7)
+    # The open sides slump.
+    return sheet(np.stack(np.broadcast_arrays(forward, left, up * (1 - 0.6 * (2 * left / width) ** 6)), -1), "fabric").grounded()
+
+
 def _spread(length: float, before: float, after: float) -> np.ndarray:
     """Grid lines over a length and what hangs beyond its ends, closer together where the cloth bends."""
 

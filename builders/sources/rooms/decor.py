@@ -95,6 +95,13 @@ class Decor:
         return main, main, main, self.wood(), self.paint("white", "white", "black", "grey", "muted")
 
     @cached_property
+    def covers(self) -> tuple[Material, ...]:
+        """To draw from, for books. Unlike the rest, they ignore the room's colours."""
+        texture, families = textures.lettering(self.rng), ("vivid", "deep", "white", "muted", "black", "beige", "brick")
+        inks = (color(self.rng, family) for family in families * 3)
+        return tuple(Material(linear(np.minimum(1.25 * ink, 1)), texture, 0.3, 0.5) for ink in inks)
+
+    @cached_property
     def upholstery(self) -> Material:
         if self.rng.random() < 0.2:
             return self.paint("brown", "brown", "black", "beige")

@@ -9,9 +9,11 @@ from copasg_builders.appearance import Appearance, Material
 from copasg_builders.sources.rooms import pictures
 from copasg_builders.sources.rooms.chance import weighted
 from copasg_builders.sources.rooms.decor import WHITE, Decor
+from copasg_builders.sources.rooms.meshes import parts_of
 from copasg_builders.sources.rooms.things import Model
 from copasg_datasets.graph import Vector
 
+_PAPER = Material((0.78, 0.75, 0.66), roughness=0.9)
 _APPLIANCES = ("fridge", "oven", "dishwasher", "microwave")
 _FURNITURE = ("table", "shelf", "chair", "bed", "sofa")
 
@@ -40,6 +42,8 @@ class Dresser:
         """`glow` is the emission of a lamp that is on."""
         mesh = model.mesh
         own = model.asset.materials if model.asset else ()
+        if model.label == "book":
+            return self._books(model, own)
         if model.label == "wall":
             materials = self._wall_materials(model)
         else:
@@ -53,6 +57,13 @@ class Dresser:
             )
         return Appearance(materials, mesh.regions.astype(np.int32), _uvs(model))
 
+    def _books(self, model: Model, own: tuple[Material, ...]) -> Appearance:
+        """Each book of a row or pile gets its own cover. Regions that are pale and grey are the pages."""
+        covers = self._rng.sample(self._decor.covers, 7)
+        pages = np.array([min(material.color) > 0.4 and np.ptp(material.color) < 0.1 for material in own])
+        chosen = np.where(pages[model.mesh.regions], len(covers), parts_of(model.mesh) % len(covers))
+        return Appearance((*covers, _PAPER), chosen.astype(np.int32))
+
     def _wall_materials(self, model: Model) -> tuple[Material, ...]:
         upper = self._wall
         if self._accents and model.size[1] > 2.5 and self._rng.random() < 0.4:
@@ -65,8 +76,14 @@ class Dresser:
         """None keeps the asset's own."""
         decor, rng, label = self._decor, self._rng, model.label
         match label, kind:
-            case _, "glass" | "leaf":
+            case "light", "glass" if model.piece in ("lamp", "floor lamp"):
+                return decor.metal
+            case _, "glass":
                 return None
+            case _, "leaf":
+                return decor.paint("green") if rng.random() < 0.85 else None
+            case "plant", _ if kind in ("ceramic", "metal", "plastic"):
+                return decor.paint("white", "brick", "black", "grey", "beige", "muted")
             case "floor", _:
                 return self._floor
             case "ceiling", _:
@@ -97,7 +114,7 @@ class Dresser:
                 return decor.upholstery if model.piece == "sofa" or rng.random() < 0.6 else decor.cloth("muted", "deep")
             case "pillar", _:
                 return rng.choice((self._wall, decor.trim))
-            case "door" | "window", _ if kind != "metal":
+            case "door" | "window", _ if kind != "metal" or kind == model.mesh.kinds[0]:
                 return self._door if label == "door" else decor.trim
             case "toilet" | "bathtub" | "sink", _ if kind != "metal":
                 return decor.paint("white", roughness=0.15)

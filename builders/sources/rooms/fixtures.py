@@ -6,7 +6,7 @@ from dataclasses import replace
 from copasg_builders.sources.rooms.chance import Count, Span
 from copasg_builders.sources.rooms.cloth import draped
 from copasg_builders.sources.rooms.furniture import walls_for
-from copasg_builders.sources.rooms.joinery import rail, wall_shelf
+from copasg_builders.sources.rooms.joinery import rail
 from copasg_builders.sources.rooms.layout import GAP, Layout
 from copasg_builders.sources.rooms.meshes import block, merged, rotation
 from copasg_builders.sources.rooms.plan import Wall
@@ -15,7 +15,7 @@ from copasg_builders.sources.rooms.things import Model, Pose, Thing
 
 def on_wall(layout: Layout, piece: str, middle: Span = (1.4, 1.7)) -> bool:
     """Wherever a wall is free and in view, with its middle at a height in that range."""
-    return _hang_anywhere(layout, _make(layout, piece), middle) is not None
+    return _hang_anywhere(layout, layout.stock.make(piece), middle) is not None
 
 
 def above(layout: Layout, piece: str, anchor: str, gap: Span) -> bool:
@@ -23,7 +23,7 @@ def above(layout: Layout, piece: str, anchor: str, gap: Span) -> bool:
     placed = False
     for other in layout.find(*anchor.split(", ")):
         if wall := wall_behind(layout, other):
-            model = _make(layout, piece)
+            model = layout.stock.make(piece)
             left, bottom = wall.pose.offset(other.pose)[1], other.top + layout.rng.uniform(*gap)
             placed |= layout.hang(model, wall, left, bottom) is not None
     return placed
@@ -100,10 +100,6 @@ def wall_behind(layout: Layout, thing: Thing) -> Wall | None:
         if close and math.cos(wall.pose.yaw - thing.pose.yaw) > 0.9:
             return wall
     return None
-
-
-def _make(layout: Layout, piece: str) -> Model:
-    return wall_shelf(layout.rng, layout.rng.uniform(0.5, 1.3)) if piece == "wall shelf" else layout.stock.make(piece)
 
 
 def _hang_anywhere(layout: Layout, model: Model, middle: Span, below: float = 0.08) -> Thing | None:

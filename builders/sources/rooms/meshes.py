@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 _CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)], float)
 _SIDES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
@@ -95,6 +97,13 @@ def merged(meshes: Iterable[Mesh]) -> Mesh:
         np.concatenate([parts[0].regions, *regions]),
         kinds,
     )
+
+
+def parts_of(mesh: Mesh) -> np.ndarray:
+    """(F,) the number of the connected part that each face belongs to."""
+    starts, ends = mesh.faces[:, :2].ravel(), mesh.faces[:, 1:].ravel()
+    edges = coo_array((np.ones(len(starts)), (starts, ends)), shape=(len(mesh.vertices),) * 2)
+    return connected_components(edges, directed=False)[1][mesh.faces[:, 0]]
 
 
 def _halved(quads: np.ndarray) -> np.ndarray:

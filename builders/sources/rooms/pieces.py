@@ -1,6 +1,7 @@
 """What each piece of furnishing is made from, and the sizes that it has in real homes."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from random import Random
@@ -10,6 +11,8 @@ import numpy as np
 
 from copasg_builders.sources.catalogue import Asset, assets
 from copasg_builders.sources.rooms.chance import Span
+from copasg_builders.sources.rooms.cloth import folded
+from copasg_builders.sources.rooms.joinery import wall_shelf
 from copasg_builders.sources.rooms.meshes import Mesh, rotation
 from copasg_builders.sources.rooms.things import Model
 from copasg_datasets.errors import InputError
@@ -33,7 +36,7 @@ PIECES = {
     "door": Piece("PanelDoor PanelDoor PanelDoor PanelDoor LouverDoor LiteDoor GlassPanelDoor", long="y"),
     "window": Piece("Window", depth=(0.04, 0.09)),
     "pillar": Piece("Pillar", width=(0.2, 0.4)),
-    "sofa": Piece("Sofa", (0.82, 1.05), (1.6, 2.6), (0.72, 0.98)),
+    "sofa": Piece("Sofa", (0.82, 1.5), (1.6, 2.6), (0.72, 0.98)),
     "armchair": Piece("Sofa", (0.75, 0.92), (0.85, 1.1), (0.75, 0.98)),
     "chair": Piece("Chair", (0.44, 0.56), (0.42, 0.54), (0.8, 1.05)),
     "office chair": Piece("OfficeChair", (0.5, 0.66), (0.5, 0.66), (0.85, 1.15)),
@@ -55,7 +58,6 @@ PIECES = {
     "mattress": Piece("Mattress", height=(0.16, 0.28), long="x"),
     "pillow": Piece("Pillow", (0.38, 0.48), (0.52, 0.7), (0.11, 0.17), "y"),
     "cushion": Piece("Pillow", (0.33, 0.44), (0.36, 0.48), (0.1, 0.15), "y"),
-    "throw": Piece("Blanket Comforter BoxComforter", (0.3, 0.42), (0.4, 0.6), (0.03, 0.09), "y"),
     "rug": Piece("Rug", long="y"),
     "fridge": Piece("BeverageFridge", (0.6, 0.7), (0.58, 0.85), (1.3, 1.9)),
     "minibar": Piece("BeverageFridge", (0.48, 0.58), (0.48, 0.6), (0.6, 0.88)),
@@ -84,7 +86,7 @@ PIECES = {
     "books": Piece("BookColumn", (0.13, 0.21), (0.12, 0.6), (0.18, 0.28)),
     "book pile": Piece("BookStack", (0.14, 0.22), (0.2, 0.3), (0.03, 0.2), "y"),
     "trinket": Piece("NatureShelfTrinkets", width=(0.09, 0.2), long="y"),
-    "rock": Piece("BlenderRock", width=(0.08, 0.18), long="y"),
+    "rock": Piece("Boulder", width=(0.08, 0.18), long="y"),
     "bottle": Piece("Bottle", width=(0.06, 0.095), height=(0.2, 0.33)),
     "toiletry": Piece("Bottle", width=(0.045, 0.08), height=(0.11, 0.23)),
     "cup": Piece("Cup", height=(0.075, 0.13)),
@@ -101,6 +103,12 @@ PIECES = {
     "towel": Piece("Towel", (0.16, 0.26), (0.24, 0.36), (0.04, 0.14), "y"),
 }
 
+_HANDMADE: dict[str, Callable[[Random], Model]] = {
+    "wall shelf": lambda rng: wall_shelf(rng, rng.uniform(0.5, 1.3)),
+    # Infinigen's blankets are flat sheets, which it shapes by simulation.
+    "throw": lambda rng: Model("blanket", "throw", folded(rng, rng.uniform(0.28, 0.4), rng.uniform(0.35, 0.55))),
+}
+
 
 class Stock:
     """Makes models from the assets of one split."""
@@ -113,6 +121,8 @@ class Stock:
         self, name: str, depth: float | None = None, width: float | None = None, height: float | None = None
     ) -> Model:
         """A piece in new proportions, or with the sizes given."""
+        if name in _HANDMADE:
+            return _HANDMADE[name](self._rng)
         piece = PIECES[name]
         factory = self._rng.choice(piece.factories.split())
         if not self._assets(factory):

@@ -82,7 +82,13 @@ def _filling(model: Model, opening: Opening, depth: float) -> Mesh:
 
 
 def _door(model: Model, opening: Opening) -> Model:
-    return replace(model, mesh=_filling(model, opening, min(model.size[0], 0.16)).shifted((-0.04, 0, 0)))
+    mesh = _filling(model, opening, min(model.size[0], 0.16))
+    (_, right, _), (_, left, top) = mesh.bounds
+    shoulder = mesh.vertices[np.abs(mesh.vertices[:, 1]) > 0.97 * left, 2].max()
+    if shoulder < top - 0.02:
+        # An arched leaf gets a board that closes the corners of its square opening.
+        mesh = merged([mesh, block((-0.004, right, shoulder), (0.004, left, top), "wood")])
+    return replace(model, mesh=mesh.shifted((-0.04, 0, 0)))
 
 
 def _window(rng: Random, plan: Plan, wall: Wall, model: Model, opening: Opening, curtains: bool) -> Model:

@@ -90,6 +90,13 @@ def rug(rng: Random, colors: list[np.ndarray]) -> np.ndarray:
     return _shaded(np.array(colors, np.float32)[index], 1 + 0.05 * noise(rng, 0.3))
 
 
+def lettering(rng: Random) -> np.ndarray:
+    """Grey with bands of light and dark marks, which pass for the print on covers and labels."""
+    rows = (_DOWN * 24).astype(int)
+    ink = np.array([rng.choice((0, 0, 0, 0, 0.3, -0.45)) for _ in range(24)], np.float32)[rows]
+    return _shaded(np.full(3, 0.75), 1 + ink * (noise(rng, 0.7) > -0.3))
+
+
 @cache
 def _spectral(smoothness: float, stretch: float, variant: int) -> np.ndarray:
     """Noise whose amplitude falls with frequency to the power of `smoothness`; a Fourier series, so it repeats."""

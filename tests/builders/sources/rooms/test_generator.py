@@ -18,7 +18,7 @@ from copasg_builders.sources import catalogue
 from copasg_builders.sources.rooms import fingerprint, furnish_room, generate_room, pieces
 from copasg_builders.sources.rooms.plan import draw_plan
 from copasg_builders.sources.rooms.recipes import RECIPES
-from copasg_datasets.classes import CLASSES, FACTORIES, HAS_FRONT, is_structure
+from copasg_datasets.classes import CLASSES, HAS_FRONT, is_structure
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import INDEX
 from tests.physics import Physics
@@ -161,9 +161,9 @@ def test_plans_are_simple_polygons_whose_openings_fit(seed, kind):
             assert 0 <= opening.bottom < opening.top < plan.height
 
 
-def test_pieces_draw_on_every_factory():
+def test_pieces_draw_on_every_factory_but_the_flat_blankets():
     used = {factory for piece in pieces.PIECES.values() for factory in piece.factories.split()}
-    assert used == {factory for factories in FACTORIES.values() for factory in factories}
+    assert used == {factory for factory, label in catalogue.LABELS.items() if label != "blanket"}
 
 
 @pytest.mark.parametrize("split", catalogue.SPLITS)

@@ -1,7 +1,7 @@
 """Ray queries against a scene's meshes, on Open3D."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
@@ -40,6 +40,14 @@ class Hits:
     weights: np.ndarray
     normals: np.ndarray
 
+    def at(self, index: slice | np.ndarray) -> "Hits":
+        """The hits of some of (N,) rays."""
+        return Hits(*(part[index] if isinstance(index, slice) else part.take(index, 0) for part in vars(self).values()))
+
+    @staticmethod
+    def joined(batches: "Sequence[Hits]") -> "Hits":
+        return Hits(*(np.concatenate(parts) for parts in zip(*(vars(batch).values() for batch in batches))))
+
 
 class Caster:
     """Casts rays at a scene, or at the objects whose ids are in `only`. Both sides of a face stop a ray.
@@ -54,7 +62,7 @@ class Caster:
         scene: Scene,
         threads: int | None = None,
         only: Iterable[int] | None = None,
-        faces: Sequence[np.ndarray] | None = None,
+        faces: Mapping[int, np.ndarray] | None = None,
     ) -> None:
         self.scene = scene
         self.threads = threads or cores()
@@ -68,7 +76,9 @@ class Caster:
         # The tree decides which of two coincident faces is met, so it is always built the same way, on one thread.
         self._tree = open3d.t.geometry.RaycastingScene(nthreads=1)
         for vertices, triangles in zip(self.vertices, self.faces):
-            self._tree.add_triangles(self._tensor(vertices), self._tensor(triangles.astype(np.uint32)))
+            # Open3D refuses a mesh without faces; one without area keeps the numbering and meets no ray.
+            corners = triangles.astype(np.uint32) if len(triangles) else np.zeros((1, 3), np.uint32)
+            self._tree.add_triangles(self._tensor(vertices), self._tensor(corners))
 
     def cast(self, origins: ArrayLike, directions: ArrayLike) -> Hits:
         """Cast rays from (..., 3) points along (..., 3) directions, which broadcast and need not be unit vectors."""

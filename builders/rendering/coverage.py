@@ -7,7 +7,7 @@ rounding errors of a float32 ray, so no pixel is missed, however thin the object
 
 import numpy as np
 
-from copasg_builders.compiled import kernel
+from copasg_builders.compiled import inner, kernel
 from copasg_builders.rendering.vectors import cross, dot, moved, read, scaled, write
 from copasg_datasets.graph import Vector
 
@@ -118,13 +118,13 @@ def _project(vertices: np.ndarray, projection: np.ndarray, slack: float, width: 
     return points, spots, sides
 
 
-@kernel
+@inner
 def _widened(line: Vector, slack: float) -> Vector:
     """A linear function of (column, row, 1), changed by as much as it can change within `slack` pixels."""
     return line[0], line[1], line[2] + slack * (abs(line[0]) + abs(line[1]))
 
 
-@kernel
+@inner
 def _span(edges: tuple, row: int, left: int, right: int) -> tuple[int, int]:
     """The range of columns, from `left` to `right`, where no edge's function is negative."""
     low, high = float(left), float(right)

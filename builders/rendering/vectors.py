@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from copasg_builders.compiled import kernel
+from copasg_builders.compiled import inner
 from copasg_datasets.graph import Vector
 
 
-@kernel
+@inner
 def read(table: np.ndarray, row: int, column: int) -> Vector:
     """Three neighbouring values of a 2D array."""
     at, first = np.uint64(row), np.uint64(column)
@@ -14,51 +14,51 @@ def read(table: np.ndarray, row: int, column: int) -> Vector:
     return np.float64(table[at, first]), np.float64(table[at, first + one]), np.float64(table[at, first + two])
 
 
-@kernel
+@inner
 def write(table: np.ndarray, row: int, column: int, value: Vector) -> None:
     at = np.uint64(row)
     table[at, column], table[at, column + 1], table[at, column + 2] = value
 
 
-@kernel
+@inner
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@inner
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@kernel
+@inner
 def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@kernel
+@inner
 def scaled(a: Vector, factor: float) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
-@kernel
+@inner
 def moved(a: Vector, b: Vector, factor: float) -> Vector:
     """a + factor × b."""
     return a[0] + b[0] * factor, a[1] + b[1] * factor, a[2] + b[2] * factor
 
 
-@kernel
+@inner
 def tinted(a: Vector, b: Vector) -> Vector:
     """The product of two colours."""
     return a[0] * b[0], a[1] * b[1], a[2] * b[2]
 
 
-@kernel
+@inner
 def unit(a: Vector) -> Vector:
     """Zero stays zero."""
     return scaled(a, 1 / np.sqrt(dot(a, a) + 1e-300))
 
 
-@kernel
+@inner
 def tangents(normal: Vector) -> tuple[Vector, Vector]:
     """Two unit vectors across a unit normal. They turn abruptly only around one oblique axis, which no wall has."""
     first = unit(cross(normal, (0.36, 0.48, 0.8)))

@@ -1,0 +1,105 @@
+"""Light is measured on a lattice of pixels, with a ray or two at each.
+
+Neighbours take different directions from one even set, in a pattern that repeats. Averaging over exactly one period
+therefore gives each of them the whole set, and leaves no noise.
+"""
+
+import numpy as np
+
+from copasg_builders.compiled import inner, kernel
+from copasg_builders.rendering.surfaces import DISTANCE, FLAT_NORMAL, NORMAL, POSITION
+
+# A guide row holds a position, the distance within which another sample counts as in its plane, and two normals.
+GUIDE_SIZE = 10
+ALIKE_COSINE = 0.8
+
+
+def _ordered(size: int) -> np.ndarray:
+    """(size, size) ranks in which every window holds evenly spaced values."""
+    if size == 1:
+        return np.zeros((1, 1), int)
+    quarter = 4 * _ordered(size // 2)
+    return np.block([[quarter, quarter + 2], [quarter + 3, quarter + 1]])
+
+
+def pattern(period: int, rays: int) -> np.ndarray:
+    """(period, period, rays, 4): even points of the square from -1 to 1, and of the unit disc, as (x, y, x, y)."""
+    index = _ordered(period)[..., None] * rays + np.arange(rays)
+    first, second = (index + 0.5) / index.size, (index * (5**0.5 - 1) / 2 + 0.3) % 1
+    disc = np.sqrt(first) * np.exp(2j * np.pi * second)
+    return np.stack([2 * first - 1, 2 * second - 1, disc.real, disc.imag], axis=-1)
+
+
+def make_guide(samples: np.ndarray, spacing: float) -> np.ndarray:
+    """(GUIDE_SIZE, N) from N samples that are `spacing` radians apart. The sky is like nothing."""
+    guide = np.empty((GUIDE_SIZE, len(samples)), np.float32)
+    guide[:3] = samples[:, POSITION : POSITION + 3].T
+    guide[3] = samples[:, DISTANCE] * spacing
+    guide[4:7] = samples[:, FLAT_NORMAL : FLAT_NORMAL + 3].T
+    guide[7:] = samples[:, NORMAL : NORMAL + 3].T
+    return guide
+
+
+def average(values: np.ndarray, guide: np.ndarray, width: int, period: int) -> np.ndarray:
+    """Blur (C, N) values over one period of a lattice `width` samples wide, but never across an edge."""
+    return _average_along(_average_along(values, guide, 1, period), guide, width, period)
+
+
+@kernel
+def _average_along(values: np.ndarray, guide: np.ndarray, step: int, period: int) -> np.ndarray:
+    """For each phase of the pattern, interpolate between the nearest sample of that phase on either side; then average.
+
+    Where only one of the two is on the same surface it stands for both, so the set stays complete up to an edge. The
+    loops run over long contiguous stretches, which compile to vector instructions. The far end of a neighbouring row
+    is elsewhere in space, so the test of distance excludes it.
+    """
+    count, stretch = values.shape[1], 2048
+    result = values.copy()
+    ahead, behind, totals = np.empty(stretch, np.float32), np.empty(stretch, np.float32), np.empty(stretch, np.float32)
+    for start in range(0, count, stretch):
+        size = min(stretch, count - start)
+        totals[:] = 1
+        for phase in range(1, period):
+            forward, backward = phase * step, (phase - period) * step
+            _alike(guide, start, size, forward, np.float32(1 - phase / period), ahead)
+            _alike(guide, start, size, backward, np.float32(phase / period), behind)
+            for index in range(size):
+                scale = np.float32(1) / (ahead[index] + behind[index] + np.float32(1e-20))
+                ahead[index] *= scale
+                behind[index] *= scale
+                totals[index] += ahead[index] + behind[index]
+            for channel in range(len(values)):
+                _accumulate(result, values, channel, start, size, forward, ahead)
+                _accumulate(result, values, channel, start, size, backward, behind)
+        for channel in range(len(values)):
+            for index in range(size):
+                result[channel, np.uint64(start + index)] /= totals[index]
+    return result
+
+
+@inner
+def _alike(guide: np.ndarray, start: int, size: int, offset: int, weight: float, weights: np.ndarray) -> None:
+    """Set `weights` to `weight` where the sample `offset` further on lies on the same surface, and to 0 elsewhere."""
+    for index in range(size):
+        weights[index] = 0
+    first = max(0, -offset - start)
+    for step in range(min(size, guide.shape[1] - offset - start) - first):
+        index = np.uint64(first) + np.uint64(step)
+        a, b = np.uint64(start) + index, np.uint64(start + offset + first) + np.uint64(step)
+        x, y, z = guide[0, b] - guide[0, a], guide[1, b] - guide[1, a], guide[2, b] - guide[2, a]
+        height = x * guide[4, a] + y * guide[5, a] + z * guide[6, a]
+        cosine = guide[7, a] * guide[7, b] + guide[8, a] * guide[8, b] + guide[9, a] * guide[9, b]
+        close = x * x + y * y + z * z < np.float32(10_000) * guide[3, a] * guide[3, a]
+        same = (abs(height) < np.float32(1.5) * guide[3, a]) & (cosine > np.float32(ALIKE_COSINE)) & close
+        weights[index] = weight if same else np.float32(0)
+
+
+@inner
+def _accumulate(
+    result: np.ndarray, values: np.ndarray, channel: int, start: int, size: int, offset: int, weights: np.ndarray
+) -> None:
+    first = max(0, -offset - start)
+    for step in range(min(size, values.shape[1] - offset - start) - first):
+        index = np.uint64(first) + np.uint64(step)
+        other = np.uint64(start + offset + first) + np.uint64(step)
+        result[channel, np.uint64(start) + index] += weights[index] * values[channel, other]

@@ -1,0 +1,185 @@
+"""From samples and the light on the lattice to the colours of an image."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from copasg_builders.compiled import inner, kernel
+from copasg_builders.rendering.bounce import is_glossy
+from copasg_builders.rendering.lights import POWER, arriving, sky_color
+from copasg_builders.rendering.surfaces import (
+    ALBEDO,
+    DISTANCE,
+    EMISSION,
+    FLAT_NORMAL,
+    HEADING,
+    MATERIAL,
+    METALLIC,
+    NORMAL,
+    POSITION,
+    ROUGHNESS,
+    TINT,
+    VEIL,
+)
+from copasg_builders.rendering.vectors import dot, minus, moved, read, scaled, tinted, write
+from copasg_datasets.graph import Vector
+
+# The columns of a lattice's light: diffuse RGB, glossy RGB, then how much of each light is in sight.
+DIFFUSE, GLOSS, SHADOWS = 0, 3, 6
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+WHITE_BALANCE = 0.65
+TONE_STEPS = 4096
+BRIGHTEST = 16.0
+
+
+def _tone_curve() -> np.ndarray:
+    """8-bit sRGB by the square root of the exposed value: a camera's slight toe, and a shoulder for highlights."""
+    value = (np.arange(TONE_STEPS) / (TONE_STEPS - 1)) ** 2 * BRIGHTEST
+    value = 1.25 * value**1.12
+    value = np.minimum(1.005 * value / (1 + value**1.7) ** (1 / 1.7), 1)
+    encoded = np.where(value <= 0.0031308, 12.92 * value, 1.055 * value ** (1 / 2.4) - 0.055)
+    return (255 * encoded).round().astype(np.uint8)
+
+
+TONE_CURVE = _tone_curve()
+
+
+class Illumination(NamedTuple):
+    """A view's light, measured at every `stride`-th pixel of every `stride`-th row, `spacing` radians apart.
+
+    `places` is (N, 6): the position and normal of each sample of the lattice, which is `width` samples wide. `values`
+    is (N, SHADOWS + L) for the L `lights`. `ambient` is the RGB that glass reflects.
+    """
+
+    places: np.ndarray
+    values: np.ndarray
+    width: int
+    stride: int
+    spacing: float
+    lights: np.ndarray
+    sky: Vector
+    ambient: Vector
+
+
+@kernel
+def shade(
+    samples: np.ndarray, pixels: np.ndarray, width: int, materials: np.ndarray, light: Illumination
+) -> np.ndarray:
+    """The (N, 3) linear radiance of samples that were seen at (N,) pixels of an image `width` pixels wide."""
+    result = np.empty((len(samples), 3), np.float32)
+    values, lights = light.values, light.lights
+    for index in range(len(samples)):
+        material, heading = int(samples[index, MATERIAL]), read(samples, index, HEADING)
+        if material < 0:
+            color = sky_color(light.sky, heading)
+        else:
+            row = int((pixels[index] + 0.5) / width)
+            taps, weights = _taps(
+                light.places,
+                light.width,
+                light.spacing,
+                samples,
+                index,
+                (pixels[index] - row * width) / light.stride,
+                row / light.stride,
+            )
+            position, normal = read(samples, index, POSITION), read(samples, index, NORMAL)
+            diffuse = _mixed(values, taps, weights, DIFFUSE)
+            mirrored = _mixed(values, taps, weights, GLOSS) if is_glossy(materials, material) else diffuse
+            roughness, metallic = materials[material, ROUGHNESS], materials[material, METALLIC]
+            highlights, facing = (0.0, 0.0, 0.0), -dot(normal, heading)
+            for number in range(len(lights)):
+                seen = 0.0
+                for tap in range(4):
+                    seen += weights[tap] * values[np.uint64(taps[tap]), np.uint64(SHADOWS + number)]
+                if seen > 0:
+                    direction, share, breadth = arriving(lights, number, position, normal)
+                    power = read(lights, number, POWER)
+                    diffuse = moved(diffuse, power, seen * share)
+                    highlights = moved(
+                        highlights, power, seen * share * _lobe(normal, heading, direction, roughness, breadth)
+                    )
+            albedo = read(samples, index, ALBEDO)
+            grazing = (1 - facing) ** 5 * (1 - roughness) ** 2
+            plain = (0.04 * (1 - 0.6 * roughness) + 0.9 * grazing) * (1 - metallic)
+            specular = moved((plain, plain, plain), albedo, metallic)
+            color = scaled(tinted(albedo, diffuse), (1 - metallic) * (1 - plain))
+            color = moved(color, tinted(specular, moved(mirrored, highlights, 1.0)), 1.0)
+            color = moved(color, read(materials, material, EMISSION), 1.0)
+        veil = samples[index, VEIL]
+        write(result, index, 0, moved(scaled(tinted(color, read(samples, index, TINT)), 1 - veil), light.ambient, veil))
+    return result
+
+
+@inner
+def _lobe(normal: Vector, heading: Vector, direction: Vector, roughness: float, breadth: float) -> float:
+    """The GGX highlight relative to a white matte surface, widened by the light's own breadth."""
+    half = minus(direction, heading)
+    squared = dot(half, half) + 1e-9
+    slope = roughness**4 + 0.2 * breadth * breadth + 1e-3
+    peak = dot(normal, half) ** 2 / squared * (slope - 1) + 1
+    return slope / (peak * peak * max(squared, 0.4))
+
+
+@inner
+def _taps(places: np.ndarray, width: int, spacing: float, samples: np.ndarray, index: int, x: float, y: float) -> tuple:
+    """The four samples of the lattice around (x, y), and weights that all but ignore those on other surfaces."""
+    left, top = int(x), int(y)
+    across, down = x - left + 0.01, y - top + 0.01
+    first = top * width + left
+    right, below = 1 if left + 1 < width else 0, width if first + width < len(places) else 0
+    taps = first, first + right, first + below, first + below + right
+    scale = 1 / (spacing * samples[index, DISTANCE] + 1e-30)
+    place = (
+        read(samples, index, POSITION),
+        scaled(read(samples, index, FLAT_NORMAL), scale),
+        read(samples, index, NORMAL),
+    )
+    a = (1 - across) * (1 - down) * _likeness(places, taps[0], place)
+    b = across * (1 - down) * _likeness(places, taps[1], place)
+    c = (1 - across) * down * _likeness(places, taps[2], place)
+    d = across * down * _likeness(places, taps[3], place)
+    scale = 1 / (a + b + c + d + 1e-300)
+    return taps, (a * scale, b * scale, c * scale, d * scale)
+
+
+@inner
+def _likeness(places: np.ndarray, tap: int, place: tuple) -> float:
+    position, flat, normal = place
+    other = read(places, tap, 3)
+    height, bend = dot(minus(read(places, tap, 0), position), flat), 1 - dot(other, normal)
+    return (dot(other, other) + 1e-12) / (1 + height * height + 30 * bend * bend) ** 2
+
+
+@inner
+def _mixed(values: np.ndarray, taps: tuple, weights: tuple, column: int) -> Vector:
+    total = moved(scaled(read(values, taps[0], column), weights[0]), read(values, taps[1], column), weights[1])
+    return moved(moved(total, read(values, taps[2], column), weights[2]), read(values, taps[3], column), weights[3])
+
+
+def exposure(radiance: np.ndarray, whites: np.ndarray) -> np.ndarray:
+    """(3,) gains, from the (N, 3) radiance of some surfaces and what it would be if they were white and matte.
+
+    Metering both keeps a white room brighter than a dark one. The colour of the light is partly corrected.
+    """
+    if not len(radiance):
+        return np.ones(3)
+    brightness, light = radiance @ LUMINANCE + 1e-12, whites @ LUMINANCE + 1e-12
+    typical, typical_light = (
+        np.mean(np.sqrt(np.minimum(values, np.quantile(values, 0.95)))) ** 2 for values in (brightness, light)
+    )
+    gain = np.sqrt(0.24 / max(typical, 0.05 * typical_light) * 0.58 / typical_light)
+    cast = (whites / light[:, None]).mean(axis=0).clip(0.3, 3)
+    return gain * cast**-WHITE_BALANCE
+
+
+@kernel
+def develop(radiance: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """(N, 3) 8-bit sRGB from linear radiance."""
+    result = np.empty(radiance.shape, np.uint8)
+    for index in range(len(radiance)):
+        for channel in range(3):
+            value = radiance[index, channel] * gains[channel] / BRIGHTEST
+            step = np.sqrt(min(value, 1.0)) * (TONE_STEPS - 1) + 0.5 if value > 0 else 0.0
+            result[index, channel] = TONE_CURVE[np.uint64(step)]
+    return result

@@ -44,7 +44,7 @@ def cushions(layout: Layout, anchor: str, count: Count) -> bool:
     for seat in layout.find(anchor):
         depth, width, height = seat.model.size
         corners = _own_corners(seat.model.mesh)
-        level = height - cast(corners, np.array([[0.2 * depth, 0.07, height]]), DOWN)[0]
+        level = height - cast(corners, np.array([[0.1 * depth, 0.1, height]]), DOWN)[0]
         if level < 0:
             continue
         eye = np.array([[0.1 * depth, 0, level + 0.1]])

@@ -12,6 +12,8 @@ from copasg_builders.sources.rooms.chance import weighted
 from copasg_builders.sources.rooms.colors import color, linear
 
 WHITE = (1.0, 1.0, 1.0)
+# Earth colours, blues, greens, reds, and rarely any other.
+_HUES = {(0.03, 0.14): 4, (0.52, 0.63): 3.5, (0.2, 0.48): 1.5, (0.96, 1.02): 1, (0.0, 1.0): 1}
 _WOODS = ("pale wood", "warm wood", "warm wood", "dark wood")
 
 
@@ -20,8 +22,8 @@ class Decor:
 
     def __init__(self, rng: Random) -> None:
         self.rng = rng
-        hue = rng.choice((rng.random(), rng.uniform(0.02, 0.14), rng.uniform(0.5, 0.64), rng.uniform(0.2, 0.42)))
-        self._hues = hue, hue, (hue + rng.choice((0.08, 0.5, 0.42))) % 1
+        hue = rng.uniform(*weighted(rng, _HUES))
+        self._hues = hue, hue, rng.uniform(*weighted(rng, _HUES))
         self._weave = textures.mottled(rng, np.full(3, 0.93), 0.015, 0.04)
         self.metal = Material(linear(self.color("white", "white", "grey", "black", "pale wood")), None, 1, 0.3, 1.0)
         self.trim = self.paint("white") if rng.random() < 0.75 else self.wood()
@@ -50,7 +52,7 @@ class Decor:
         light = self.color("white", "white", "white", "beige", "beige", "pastel", "pastel", "grey")
         match finish:
             case "plaster" | "paint" | "concrete":
-                families = {"paint": ("muted", "muted", "pastel", "deep"), "concrete": ("grey", "grey", "beige")}
+                families = {"paint": ("muted", "muted", "pastel", "pastel", "beige", "deep"), "concrete": ("grey", "grey", "beige")}
                 ground = self.color(*families[finish]) if finish in families else light
                 clouds = rng.uniform(0.025, 0.06) if finish == "concrete" else rng.uniform(0.002, 0.012)
                 return Material(WHITE, textures.mottled(rng, ground, clouds, clouds), rng.uniform(1, 2.5), 0.85)

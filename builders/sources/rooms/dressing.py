@@ -120,6 +120,15 @@ class Dresser:
                 return decor.paint("white", roughness=0.15)
             case "plate" | "bowl" | "cup", _ if rng.random() < 0.7:
                 return decor.china
+            case "bottle", "other":
+                return rng.choice(decor.covers)
+            case "bottle", _ if kind != "metal":
+                families = ("white", "pastel", "vivid") if model.piece == "toiletry" else ("green", "brown", "black")
+                return decor.paint(*families, "white", roughness=0.15)
+            case "pot" | "pan", _ if kind != "wood" and rng.random() < 0.7:
+                return rng.choice((decor.metal, decor.appliance, decor.paint("black")))
+            case "cup" | "bowl", _ if rng.random() < 0.5:
+                return decor.paint("vivid", "muted", "black", "white", roughness=0.2)
             case "vase", _:
                 return decor.paint("white", "muted", "deep", "black", "brick", "beige", "vivid", roughness=0.3)
             case _, "fabric" if label in _FURNITURE:

@@ -4,12 +4,12 @@
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import shapely
 
-from copasg_builders.sources.rooms.chance import Span, shuffled, sign
+from copasg_builders.sources.rooms.chance import Span, shuffled, sign, weighted
 from copasg_builders.sources.rooms.layout import GAP, Layout
 from copasg_builders.sources.rooms.plan import Wall
 from copasg_builders.sources.rooms.shell import CURTAIN_DEPTH, TRIM
@@ -38,6 +38,16 @@ def stand_at_wall(layout: Layout, model: Model, where: Where, access: float, ask
             if thing := _stand_with_access(layout, model, pose, access):
                 return thing
     return None
+
+
+def fill_walls(layout: Layout, pieces: Mapping[str, float], cover: Span) -> bool:
+    """More pieces, drawn by weight, until furniture covers that share of the floor: large rooms get more of it."""
+    wanted, placed = layout.rng.uniform(*cover) * layout.plan.outline.area, False
+    for _ in range(5):
+        standing = [thing.model for thing in layout.things if thing.rests and thing.pose.z < 0.05]
+        if sum(model.size[0] * model.size[1] for model in standing if model.label != "rug") < wanted:
+            placed |= at_wall(layout, weighted(layout.rng, pieces), access=0.45)
+    return placed
 
 
 def opposite(layout: Layout, piece: str, anchor: str, distance: Span) -> bool:

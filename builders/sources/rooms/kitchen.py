@@ -5,7 +5,7 @@ import shapely
 
 from copasg_builders.sources.rooms.chance import shuffled
 from copasg_builders.sources.rooms.contact import level_areas
-from copasg_builders.sources.rooms.furniture import WALL_GAP, at_wall, stand_at_wall, stand_in_the_open
+from copasg_builders.sources.rooms.furniture import WALL_GAP, at_wall, in_the_open, stand_at_wall, stand_in_the_open
 from copasg_builders.sources.rooms.joinery import Style, base_unit, draw_style, wall_shelf, wall_unit
 from copasg_builders.sources.rooms.layout import Layout
 from copasg_builders.sources.rooms.plan import Wall
@@ -45,6 +45,10 @@ def island(layout: Layout) -> bool:
     rng = layout.rng
     model = base_unit(rng, draw_style(rng), "island", rng.uniform(0.7, 0.95), rng.uniform(1.1, 2.0))
     return stand_in_the_open(layout, model, 0.75) is not None
+
+
+def kitchen_table(layout: Layout) -> bool:
+    return in_the_open(layout, "kitchen table", 0.6) or at_wall(layout, "kitchen table", access=0)
 
 
 def washstand(layout: Layout) -> bool:

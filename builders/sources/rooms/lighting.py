@@ -53,8 +53,8 @@ def draw_lighting(rng: Random, plan: Plan, things: Sequence[Thing]) -> Lighting:
 
 
 def _bulb(lamp: Thing) -> np.ndarray:
-    """Where light leaves a lamp: just clear of its shade, which would otherwise shut it in."""
-    height = lamp.model.size[2] + 0.06 if lamp.rests else -0.15
+    """Inside the shade of a standing lamp. Well under one on the ceiling, which would otherwise get a glaring spot."""
+    height = lamp.model.size[2] - 0.06 if lamp.rests else -0.08 if lamp.model.piece == "pendant" else -0.4
     return lamp.pose.to_room(np.array([0, 0, height]))
 
 

@@ -22,7 +22,7 @@ from copasg_datasets.errors import InputError
 class Piece:
     """`factories` are separated by spaces. Sizes are ranges in metres; one that is not given follows the others.
 
-    `long` is the axis to which the longer side of a piece without a front is turned.
+    `long` is the axis to which the longer side of a piece without a front is turned; `turned` always turns it.
     """
 
     factories: str
@@ -30,13 +30,14 @@ class Piece:
     width: Span | None = None
     height: Span | None = None
     long: Literal["x", "y"] | None = None
+    turned: bool = False
 
 
 PIECES = {
     "door": Piece("PanelDoor PanelDoor PanelDoor PanelDoor LouverDoor LiteDoor GlassPanelDoor", long="y"),
     "window": Piece("Window", depth=(0.04, 0.09)),
     "pillar": Piece("Pillar", width=(0.2, 0.4)),
-    "sofa": Piece("Sofa", (0.82, 1.5), (1.6, 2.6), (0.72, 0.98)),
+    "sofa": Piece("Sofa", (0.82, 1.1), (1.6, 2.6), (0.72, 0.98)),
     "armchair": Piece("Sofa", (0.75, 0.92), (0.85, 1.1), (0.75, 0.98)),
     "chair": Piece("Chair", (0.44, 0.56), (0.42, 0.54), (0.8, 1.05)),
     "office chair": Piece("OfficeChair", (0.5, 0.66), (0.5, 0.66), (0.85, 1.15)),
@@ -83,7 +84,7 @@ PIECES = {
     "plant": Piece("PlantContainer", width=(0.13, 0.32), height=(0.17, 0.48)),
     "floor vase": Piece("Vase", width=(0.18, 0.32), height=(0.45, 0.85)),
     "vase": Piece("Vase", width=(0.09, 0.2), height=(0.16, 0.38)),
-    "books": Piece("BookColumn", (0.13, 0.21), (0.12, 0.6), (0.18, 0.28)),
+    "books": Piece("BookColumn", (0.13, 0.21), (0.12, 0.6), (0.18, 0.28), turned=True),
     "book pile": Piece("BookStack", (0.14, 0.22), (0.2, 0.3), (0.03, 0.2), "y"),
     "trinket": Piece("NatureShelfTrinkets", width=(0.09, 0.2), long="y"),
     "rock": Piece("Boulder", width=(0.08, 0.18), long="y"),
@@ -131,8 +132,8 @@ class Stock:
             span if size is None else (size, size)
             for size, span in zip((depth, width, height), (piece.depth, piece.width, piece.height))
         ]
-        # Of two assets, the one that needs less distortion: an armchair is no squeezed three-seater.
-        options = [self._scaled(asset, piece, spans) for asset in self._rng.choices(self._assets(factory), k=2)]
+        # The first of a few assets that needs little distortion, or else the least.
+        options = [self._scaled(asset, piece, spans) for asset in self._rng.choices(self._assets(factory), k=4)]
         asset, turn, scales = min(options, key=lambda option: max(1.5, option[2].max() / option[2].min()))
         mesh = Mesh(asset.vertices, asset.faces.copy(), asset.face_materials, asset.kinds)
         return Model(asset.label, name, mesh.mapped(scales[:, None] * turn), asset)
@@ -140,7 +141,7 @@ class Stock:
     def _scaled(self, asset: Asset, piece: Piece, spans: list[Span | None]) -> tuple[Asset, np.ndarray, np.ndarray]:
         """The asset, a (3, 3) turn, and the (3,) scales to apply after it."""
         depth, width, height = (max(size, 1e-4) for size in asset.size)
-        turned = piece.long == ("y" if depth > width else "x")
+        turned = piece.turned or piece.long == ("y" if depth > width else "x")
         natural = (width, depth, height) if turned else (depth, width, height)
         overall = self._rng.uniform(0.85, 1.15)
         scales = {

@@ -12,6 +12,7 @@ from copasg_builders.sources.rooms.fixtures import above, ceiling_lights, galler
 from copasg_builders.sources.rooms.furniture import (
     at_wall,
     beside,
+    fill_walls,
     gathered,
     in_front,
     in_the_open,
@@ -20,7 +21,7 @@ from copasg_builders.sources.rooms.furniture import (
     rug,
     seats,
 )
-from copasg_builders.sources.rooms.kitchen import fitted_kitchen, island, washstand
+from copasg_builders.sources.rooms.kitchen import fitted_kitchen, island, kitchen_table, washstand
 from copasg_builders.sources.rooms.layout import Layout
 from copasg_builders.sources.rooms.plan import Proportions
 
@@ -75,13 +76,15 @@ _AT_HAND = {"book pile": 4, "cup": 3, "plant": 1.5, "fruit bowl": 1, "vase": 1, 
 _PAPERS = {"book pile": 4, "books": 2, "cup": 3, "plant": 1.5, "bottle": 1, "trinket": 1, "fruit": 0.5}
 _CROCKERY = {"cup": 4, "bowl": 3, "plate": 2, "bottle": 3, "wineglass": 2, "pot": 1, "vase": 1, "plant": 1}
 _COOKING = _CROCKERY | {"bottle": 5, "pot": 2, "pan": 1, "fruit bowl": 1.5, "fruit": 1, "knife": 0.7, "spoon": 0.7}
-_TOILETRIES = {"toiletry": 8, "towel": 4, "cup": 1.5, "plant": 1.5, "vase": 0.7, "bowl": 0.7, "rock": 0.4}
+_TOILETRIES = {"toiletry": 6, "towel": 5, "cup": 1.5, "plant": 1.5, "vase": 0.7, "bowl": 0.7, "rock": 0.4}
 _CENTREPIECES = {"fruit bowl": 3, "vase": 2, "bottle": 3, "plant": 1, "pot": 1}
 
-_GREENERY = (
+_STORAGE = {"bookcase": 3, "cabinet": 3, "low shelf": 2, "console": 1.5, "armchair": 1, "chair": 1, "side table": 1}
+_FILLERS = (
     step(0.7, at_wall, "floor plant", "corner", access=0, askew=180),
     step(0.3, at_wall, "floor plant", access=0, askew=180),
     step(0.2, at_wall, "floor vase", "corner", access=0),
+    step(1, fill_walls, _STORAGE, (0.22, 0.34)),
 )
 _WALL_DECORATION = (
     step(0.5, on_wall, "wall shelf", (1.35, 1.75)),
@@ -100,9 +103,10 @@ _STACKS = (
 _MORE = (
     step(1, scatter, _SHELVES, _LIBRARY, (0.4, 1.0), most=5),
     step(1, scatter, _TOPS, _ORNAMENTS, (0.4, 1.2), most=2),
-    step(0.5, on_wall, "photo", (1.2, 1.9)),
-    step(0.3, on_wall, "wall shelf", (1.2, 1.8)),
-    step(0.15, at_wall, "book pile", access=0, askew=30),
+    step(0.15, on_wall, "photo", (1.3, 1.8)),
+    step(0.25, on_wall, "art"),
+    step(0.15, on_wall, "wall shelf", (1.2, 1.8)),
+    step(0.06, at_wall, "book pile", access=0, askew=30),
 )
 _MORE_CROCKERY = (
     step(1, scatter, _SHELVES, _CROCKERY, (0.8, 1.6), most=4),
@@ -114,14 +118,14 @@ _MORE_CROCKERY = (
 RECIPES = {
     "living room": Recipe(
         3,
-        Proportions((15, 34)),
+        Proportions((14, 30)),
         _DRY,
         (0.8, 1.1),
         0.65,
         (
             step(0.12, pillar),
-            step(ESSENTIAL, at_wall, "tv stand", "middle"),
-            step(ESSENTIAL, opposite, "sofa", "tv stand", (2.1, 3.6)),
+            step(ESSENTIAL, at_wall, "tv stand", "middle", access=0.3),
+            step(ESSENTIAL, opposite, "sofa", "tv stand", (2.3, 3.9)),
             step(0.92, in_front, "coffee table", "sofa", (0.33, 0.55)),
             step(0.5, gathered, "armchair", "coffee table", 2),
             step(0.5, gathered, "armchair", "coffee table", 1),
@@ -136,7 +140,7 @@ RECIPES = {
             step(0.4, at_wall, "console"),
             step(0.4, at_wall, "bookcase"),
             step(0.3, at_wall, "chair", "corner", access=0.2, askew=40),
-            *_GREENERY,
+            *_FILLERS,
             step(0.95, atop, "tv", "tv stand"),
             step(0.7, above, "art", "sofa, cabinet, console", (0.2, 0.5)),
             *_WALL_DECORATION,
@@ -171,7 +175,7 @@ RECIPES = {
             step(0.4, at_wall, "armchair", "corner", access=0.3, askew=40),
             step(0.5, at_wall, "low shelf"),
             step(0.3, at_wall, "floor lamp", "corner", access=0, askew=40),
-            *_GREENERY,
+            *_FILLERS,
             step(1, atop, "tv", "tv stand"),
             step(0.7, above, "art", "bed", (0.1, 0.4)),
             step(0.5, above, "mirror", "cabinet", (0.12, 0.3)),
@@ -190,15 +194,15 @@ RECIPES = {
     ),
     "kitchen": Recipe(
         2,
-        Proportions((10, 24), windows=(1, 2), sill=(1.08, 1.2)),
+        Proportions((10.5, 25), windows=(1, 2), sill=(1.08, 1.2)),
         Finishes(_HARD_FLOORS | {"planks": 4}, _WALLS, {None: 1}),
         (1.45, 1.6),
         0.15,
         (
             step(ESSENTIAL, fitted_kitchen),
-            step(0.4, island),
+            step(0.45, island),
             step(0.8, seats, "stool", "island", around=False),
-            step(0.9, in_the_open, "kitchen table", 0.6),
+            step(0.9, kitchen_table),
             step(1, seats, "chair", "kitchen table"),
             step(0.3, rug, "sink unit", (0.5, 0.7), (0.9, 1.6), forward=0.75),
             step(0.5, at_wall, "low shelf"),
@@ -222,7 +226,7 @@ RECIPES = {
     ),
     "dining room": Recipe(
         1.5,
-        Proportions((13, 28)),
+        Proportions((13, 25)),
         _DRY,
         (0.8, 1.1),
         0.6,
@@ -238,7 +242,7 @@ RECIPES = {
             step(0.2, at_wall, "minibar", "corner"),
             step(0.3, at_wall, "floor lamp", "corner", access=0, askew=40),
             step(0.2, at_wall, "stool", "corner", access=0, askew=40),
-            *_GREENERY,
+            *_FILLERS,
             step(0.75, pendants, "dining table"),
             step(0.3, above, "mirror", "console", (0.2, 0.4)),
             step(0.7, above, "art", "cabinet, console", (0.2, 0.5)),
@@ -254,7 +258,7 @@ RECIPES = {
     ),
     "bathroom": Recipe(
         1.2,
-        Proportions((6.5, 13), windows=(0, 2), sill=(1.1, 1.4), doors=(1, 1)),
+        Proportions((6, 12), windows=(0, 2), sill=(1.1, 1.4), doors=(1, 1)),
         Finishes(_HARD_FLOORS, {"plaster": 5, "wall tiles": 3, "paint": 1, "marble": 1}, {"wall tiles": 5, None: 1}),
         (1.1, 1.9),
         0.1,
@@ -316,7 +320,7 @@ RECIPES = {
             step(0.4, at_wall, "chair", access=0.2, askew=30),
             step(0.12, at_wall, "minibar", "corner"),
             step(0.4, at_wall, "floor lamp", "corner", access=0, askew=40),
-            *_GREENERY,
+            *_FILLERS,
             step(0.95, atop, "monitor", "desk", (-0.8, -0.3), (0, 0.4)),
             step(0.4, atop, "monitor", "desk", (-0.7, -0.3), (0.8, 1)),
             step(0.7, atop, "lamp", "desk", (-0.9, -0.4), (0.75, 0.95)),

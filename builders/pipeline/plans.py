@@ -133,9 +133,9 @@ def _file_jobs(request: Request, files: list[dict[str, Any]], output: Output, ne
     items = {_place(item): item for item in request.items}
     by_place = {entry["place"]: entry for entry in files}
     moved: dict[str, list[dict[str, Any]]] = {}
-    for entry in files:
-        if entry["place"] not in items and entry["bytes"]:
-            moved.setdefault(entry["bytes"], []).append(entry)
+    for known in files:
+        if known["place"] not in items and known["bytes"]:
+            moved.setdefault(known["bytes"], []).append(known)
     stems = Counter(_names(item)[0] for item in items.values())
     taken = {entry["scene_id"] for entry in files}
     jobs = []

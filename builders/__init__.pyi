@@ -6,3 +6,8 @@ from .scene import Scene as Scene
 from .scene import SceneObject as SceneObject
 from .sources.cameras import read_cameras as read_cameras
 from .sources.files import read_scene as read_scene
+from .proto.space import Space as Space
+from .proto.picture import draw_region as draw_region
+from .proto.poses import find_poses as find_poses
+from .proto.vdb import read_vdb as read_vdb
+from .proto.vdb import write_vdb as write_vdb

@@ -1,12 +1,19 @@
 """How every Numba kernel is compiled: cached on disk, and free of the GIL so that plain threads use all cores."""
 
+import hashlib
+import inspect
 import os
+import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
 from typing import TypeVar, cast
 
 import numba
 import numba.extending
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable)
 Item = TypeVar("Item")
@@ -15,10 +22,23 @@ Result = TypeVar("Result")
 # Everything but the assumptions that no value is infinite or NaN, which our kernels do not meet.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
+unsigned = cast(Callable[[int], int], np.uint64)
+"""In a kernel, an index that cannot be negative. Numba then leaves out the wrap-around, and loops can vectorise."""
+
 
 def kernel(function: Function) -> Function:
     """Compile a function. Division by zero gives infinity or NaN, as in NumPy."""
+    # Numba notices changes to a kernel's own file only, so an upgrade could leave it with old callees and constants.
+    # It names the cache after the function, so the name carries a digest of all that its module imports from us.
+    function.__qualname__ += f"_{_source_digest(function.__module__)}"
     return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH))
+
+
+@cache
+def _source_digest(module: str) -> str:
+    source = Path(inspect.getfile(sys.modules[module])).read_bytes()
+    imported = re.findall(r"^from (copasg_\w+\.[\w.]+) import", source.decode(), re.MULTILINE)
+    return hashlib.sha1(source + "".join(map(_source_digest, imported)).encode()).hexdigest()[:8]
 
 
 def inner(function: Function) -> Function:

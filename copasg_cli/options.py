@@ -1,6 +1,10 @@
 """Options that several subcommands share."""
 
 import argparse
+from collections.abc import Iterable
+from pathlib import Path
+
+from copasg_datasets.errors import InputError
 
 
 def count(text: str) -> int:
@@ -23,3 +27,14 @@ def add_view_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--cameras", metavar="FILE", help="JSON with your cameras, in the file's axes and unit")
     group.add_argument("--views", metavar="N", type=count, help="place N cameras in free space")
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="seed for all that is random (default: 0)")
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    """Refuse, before any work is done, a file that cannot be written or that would replace an input."""
+    taken = [Path(path).resolve() for path in inputs if path]
+    for output in (Path(path) for path in outputs if path):
+        if output.is_dir() or not output.parent.is_dir():
+            raise InputError(f"Cannot write {output}: name a file in a folder that exists.")
+        if output.resolve() in taken:
+            raise InputError(f"{output} is already an input or an output of this command. Name another file.")
+        taken.append(output.resolve())

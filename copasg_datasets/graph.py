@@ -11,7 +11,7 @@ import orjson
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json, replacing
-from copasg_datasets.predicates import INDEX, NEEDS_CAMERA, NEEDS_FRONT, PREDICATES, UNKNOWN
+from copasg_datasets.predicates import INDEX, NEEDS_CAMERA, NEEDS_FRONT, PREDICATES, UNKNOWN, index_of
 
 FORMAT = "copasg-graph/1"
 
@@ -158,9 +158,7 @@ class SceneGraph:
         view: int | None = None,
     ) -> list[Relation]:
         """The relations that match; an object is given by id, name or label. `view_*` relations need a `view`."""
-        if predicate is not None and predicate not in INDEX:
-            raise InputError(f"There is no predicate {predicate!r}. The predicates are: {', '.join(PREDICATES)}.")
-        if predicate is not None and view is None and NEEDS_CAMERA[INDEX[predicate]]:
+        if predicate is not None and NEEDS_CAMERA[index_of(predicate)] and view is None:
             raise InputError(f"{predicate} depends on a camera: pass the number of a view as `view`.")
         found: list[Relation] = []
         for part in [self.relations] if view is None else [self.relations, self.views[view].relations]:

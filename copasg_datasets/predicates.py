@@ -51,6 +51,13 @@ UNKNOWN = -1.0
 POSITIVE, NEGATIVE, IGNORED = 1, 0, -1
 
 
+def index_of(name: str) -> int:
+    """The class index of a predicate that a user has named."""
+    if name not in INDEX:
+        raise InputError(f"There is no predicate {name!r}. The predicates are: {', '.join(PREDICATES)}.")
+    return INDEX[name]
+
+
 @dataclass(frozen=True)
 class Thresholds:
     """Limits in degrees and metres: positive up to the first of each pair, negative past the second."""

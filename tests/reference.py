@@ -88,7 +88,7 @@ def _steepest(near, far, fronts, deepest, backs, shallowest, shift):
 
 def angle(subject_maps, object_maps):
     """Degrees at which a subject lies from an object along the direction of their `depth_maps`, or NaN."""
-    (near, far, corner), (object_near, object_far, object_corner) = subject_maps, object_maps
+    (near, far, corner), (_, object_far, object_corner) = subject_maps, object_maps
     low = np.maximum(corner, object_corner)
     high = np.maximum(np.minimum(corner + near.shape[:2], object_corner + object_far.shape[:2]), low)
     mine, theirs = (tuple(map(slice, low - start, high - start)) for start in (corner, object_corner))

@@ -9,13 +9,13 @@ from copasg_builders.compiled import inner, kernel
 from copasg_builders.geometry.resolution import CONTACT, NOISE
 from copasg_builders.geometry.slices import SECTION_TOLERANCE, Slices
 from copasg_builders.geometry.surfaces import Direction, depths_in_line, surfaces_along
-from copasg_builders.geometry.trees import STACK, Forest, enters_first, gap, is_leaf, split
+from copasg_builders.geometry.trees import STACK, Forest, children, enters_first, gap, is_leaf
 
 TOLERANCE = 0.1
 """The search ignores improvements of less than this many degrees."""
 _TAN_TOLERANCE = np.tan(np.radians(TOLERANCE))
 
-_STRAIGHT = 1e6
+STRAIGHT = 1e6
 """The steepness of a vector along v."""
 
 SUBJECT_ENDS_BEYOND, OBJECT_STARTS_BEFORE, MIDDLE_BEYOND = 1.0, 0.0, 0.5
@@ -35,8 +35,20 @@ def angles_along(
     forest = surfaces_along(slices, meshes, direction)
     weights = np.full(len(subjects), resting)
     steepness = _search_all(forest, slices, direction, positions[0], len(meshes) + positions[1], weights)
-    angles = np.where(steepness >= _STRAIGHT, 0, np.degrees(np.arctan2(1, steepness)))
-    return np.where(steepness > 0, angles, np.nan)
+    return degrees_of(steepness)
+
+
+def degrees_of(steepness: np.ndarray) -> np.ndarray:
+    """The angles of an array of steepnesses, and NaN for those that do not point forward."""
+    angles = np.arctan2(steepness < STRAIGHT, steepness) * (180 / np.pi)
+    angles[steepness <= 0] = np.nan
+    return angles
+
+
+@inner
+def worth_finding(best: float) -> float:
+    """The steepness that improves on `best` by the tolerance. A vector along v is always worth finding."""
+    return min((best + _TAN_TOLERANCE) / max(1 - best * _TAN_TOLERANCE, 1e-9), STRAIGHT / 2)
 
 
 @kernel
@@ -51,23 +63,21 @@ def _search_all(
         stack[0, 0], stack[0, 1] = fronts[pair], backs[pair]
         promises[0] = _promise(boxes, nodes, tags, fronts[pair], backs[pair])
         depth, best, needed = 1, 0.0, 0.0
-        while depth and best < _STRAIGHT:
+        while depth and best < STRAIGHT:
             depth -= 1
             front, back = stack[depth, 0], stack[depth, 1]
             if promises[depth] <= needed:
                 continue
             if is_leaf(nodes, front) and is_leaf(nodes, back):
                 steepness = promises[depth]
-                if steepness >= _STRAIGHT:
+                if steepness >= STRAIGHT:
                     steepness = _settle(forest, slices, direction, front, back, resting[pair])
                 if steepness > best:
-                    best = steepness
-                    needed = min((best + _TAN_TOLERANCE) / max(1 - best * _TAN_TOLERANCE, 1e-9), _STRAIGHT / 2)
+                    best, needed = steepness, worth_finding(steepness)
                 continue
             in_front = enters_first(boxes, nodes, front, back)
-            parent = front if in_front else back
-            child = nodes[parent, 2] if nodes[parent, 2] else split(forest, parent)
-            first, second = ((child, back), (child + 1, back)) if in_front else ((front, child), (front, child + 1))
+            left, right = children(forest, front if in_front else back)
+            first, second = ((left, back), (right, back)) if in_front else ((front, left), (front, right))
             lesser = _promise(boxes, nodes, tags, first[0], first[1])
             greater = _promise(boxes, nodes, tags, second[0], second[1])
             if lesser > greater:
@@ -92,18 +102,18 @@ def strip_of(boxes: np.ndarray, nodes: np.ndarray, tags: np.ndarray, node: int) 
 
 @inner
 def _promise(boxes: np.ndarray, nodes: np.ndarray, tags: np.ndarray, front: int, back: int) -> float:
-    """No steepness between two nodes is greater than this. For two leaves it is exact, unless it is `_STRAIGHT`."""
+    """No steepness between two nodes is greater than this. For two leaves it is exact, unless it is `STRAIGHT`."""
     forward = boxes[front, 5] + boxes[back, 5]
     if forward < -CONTACT:
         return 0.0
     across, upward = gap(boxes, front, back, 0), gap(boxes, front, back, 1)
     if not (is_leaf(nodes, front) or is_leaf(nodes, back)):
         if max(across, upward) <= NOISE:
-            return _STRAIGHT
+            return STRAIGHT
         return (forward - SECTION_TOLERANCE) / np.sqrt(across**2 + upward**2)
     first, second = strip_of(boxes, nodes, tags, front), strip_of(boxes, nodes, tags, back)
     if max(across, upward) <= NOISE and _widest_line(first, second)[1] >= -CONTACT:
-        return _STRAIGHT
+        return STRAIGHT
     return _steepest(first, second, upward)
 
 
@@ -127,12 +137,11 @@ def steepest_from(u: float, recess: float, strip: Strip, upward: float) -> float
     """The greatest steepness between a point and a strip that lie `upward` apart in height.
 
     At t across from the point it is (ahead + slope t) / hypot(t, upward). That peaks at t = slope upward² / ahead if
-    `ahead` is positive, and otherwise at the more recessed end. Simplified sections can invent a little forward distance,
-    which is taken off.
+    `ahead` is positive, and otherwise at the more recessed end.
     """
     start, end, at_start, at_end = strip
     slope = (at_end - at_start) / max(end - start, 1e-12)
-    ahead = recess + at_start + slope * (u - start) - SECTION_TOLERANCE
+    ahead = recess + at_start + slope * (u - start)
     across = slope * upward**2 / ahead if ahead > 0 else np.copysign(np.inf, slope)
     across = min(max(across, start - u), end - u)
     return (ahead + slope * across) / np.sqrt(across**2 + upward**2 + 1e-30)
@@ -140,12 +149,15 @@ def steepest_from(u: float, recess: float, strip: Strip, upward: float) -> float
 
 @inner
 def _steepest(first: Strip, second: Strip, upward: float) -> float:
-    """Sliding both points alike changes the forward distance linearly, so at the best one point is at a strip's end."""
+    """Sliding both points alike changes the forward distance linearly, so at the best one point is at a strip's end.
+
+    Simplified sections can invent a little forward distance, which is taken off.
+    """
     return max(
-        steepest_from(first[0], first[2], second, upward),
-        steepest_from(first[1], first[3], second, upward),
-        steepest_from(second[0], second[2], first, upward),
-        steepest_from(second[1], second[3], first, upward),
+        steepest_from(first[0], first[2] - SECTION_TOLERANCE, second, upward),
+        steepest_from(first[1], first[3] - SECTION_TOLERANCE, second, upward),
+        steepest_from(second[0], second[2] - SECTION_TOLERANCE, first, upward),
+        steepest_from(second[1], second[3] - SECTION_TOLERANCE, first, upward),
     )
 
 
@@ -159,12 +171,12 @@ def _settle(forest: Forest, slices: Slices, direction: Direction, front: int, ba
     first, second = strip_of(boxes, nodes, tags, front), strip_of(boxes, nodes, tags, back)
     widest, forward = _widest_line(first, second)
     if forward > SECTION_TOLERANCE:
-        return _STRAIGHT
+        return STRAIGHT
     for u in ((max(first[0], second[0]) + min(first[1], second[1])) / 2, widest):
         subject_near, subject_far = depths_in_line(slices, tags[nodes[front, 0]] >> 1, direction, u)
         object_near, object_far = depths_in_line(slices, tags[nodes[back, 0]] >> 1, direction, u)
         if subject_near <= subject_far and object_near <= object_far and subject_near - object_far >= -CONTACT:
             beyond = resting * (subject_far - object_far) + (1 - resting) * (subject_near - object_near)
             if beyond > NOISE:
-                return _STRAIGHT
+                return STRAIGHT
     return _steepest(first, second, gap(boxes, front, back, 1))

@@ -1,14 +1,11 @@
 """Exact shortest distances between the surfaces of meshes."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.geometry.meshes import Mesh
 from copasg_builders.geometry.resolution import CONTACT
-from copasg_builders.geometry.trees import STACK, Forest, enters_first, gap, is_leaf, plant, split
+from copasg_builders.geometry.solids import Solids
+from copasg_builders.geometry.trees import STACK, children, enters_first, gap, is_leaf
 from copasg_builders.geometry.triangles import (
     Point,
     Triangle,
@@ -21,33 +18,6 @@ from copasg_builders.geometry.triangles import (
 
 TOLERANCE = 0.0005
 """The search ignores improvements of less than this many metres, unless they would make two meshes touch."""
-
-
-class Solids(NamedTuple):
-    """The points and faces of many meshes, and one tree for each, whose tags index the faces."""
-
-    points: np.ndarray
-    faces: np.ndarray
-    forest: Forest
-
-
-def solids_of(meshes: Sequence[Mesh]) -> Solids:
-    offsets = np.cumsum([0] + [len(mesh.points) for mesh in meshes], dtype=np.int32)
-    points = np.concatenate([mesh.points for mesh in meshes])
-    faces = np.concatenate([mesh.faces + offset for mesh, offset in zip(meshes, offsets)])
-    starts = np.cumsum([0] + [len(mesh.faces) for mesh in meshes])
-    ranges = np.column_stack([starts[:-1], starts[1:]])
-    return Solids(points, faces, plant(_face_boxes(points, faces), np.arange(len(faces), dtype=np.int32), ranges))
-
-
-@kernel
-def _face_boxes(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    boxes = np.empty((len(faces), 6), np.float32)
-    for face in range(len(faces)):
-        for axis in range(3):
-            a, b, c = points[faces[face, 0], axis], points[faces[face, 1], axis], points[faces[face, 2], axis]
-            boxes[face, axis], boxes[face, axis + 3] = min(a, b, c), max(a, b, c)
-    return boxes
 
 
 @kernel
@@ -81,8 +51,7 @@ def distances_between(solids: Solids, firsts: np.ndarray, seconds: np.ndarray) -
                     continue
                 if dot(axis, axis) - dot((abs(axis[0]), abs(axis[1]), abs(axis[2])), reach) > limit:
                     continue
-            far = nodes[large, 2] if nodes[large, 2] else split(forest, large)
-            near = far + 1
+            far, near = children(forest, large)
             far_floor, near_floor = _box_distance(boxes, far, small), _box_distance(boxes, near, small)
             if far_floor < near_floor:
                 far, near, far_floor, near_floor = near, far, near_floor, far_floor

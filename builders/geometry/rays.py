@@ -36,23 +36,21 @@ class Rays:
         """(N,) degrees of every object from one anchor along a unit vector, from one batch of rays."""
         found = np.full(len(self._alone), np.nan, np.float32)
         basis = basis_around(vector)
-        surface = self._back_surface(anchor, basis)
+        surface = back_surface(self._alone[anchor], basis)
         if not len(surface):
             return found
         fan_angles, fan, in_turn = _fan()
-        starts = surface + 2 * NOISE * vector
-        corners = starts[np.argmax(surface @ basis[1:].T @ [[1, 1, -1, -1], [1, -1, 1, -1]], axis=0)]
         rays = np.empty((len(surface) + 4 * len(fan), 6), np.float32)
-        rays[: len(surface)] = pack_rays(starts, vector)
+        rays[: len(surface)] = pack_rays(surface, vector)
         fans = rays[len(surface) :].reshape(4, len(fan), 6)
-        fans[..., :3], fans[..., 3:] = corners[:, None], fan @ basis.astype(np.float32)
+        fans[..., :3], fans[..., 3:] = corners_of(surface, basis)[:, None], fan @ basis.astype(np.float32)
         hits = self._whole.cast_centred(rays)
         # Taking the fans' rays in turn puts the batch in order of angle, which a stable sort by object then keeps.
         by_angle = np.r_[np.arange(len(surface)), len(surface) + in_turn]
         met = hits.objects[by_angle].astype(np.int16)
         order = np.argsort(met, kind="stable")
         firsts = np.searchsorted(met[order], np.arange(len(found) + 1, dtype=np.int16))
-        for subject in np.flatnonzero(np.diff(firsts)):
+        for subject in np.flatnonzero(np.diff(firsts)).tolist():
             if subject != anchor:
                 mine = by_angle[order[firsts[subject] : firsts[subject + 1]]]
                 best = self._first_on_front(subject, vector, rays, hits.distances, mine, len(surface))
@@ -60,24 +58,10 @@ class Rays:
                     found[subject] = 0 if best < len(surface) else fan_angles[(best - len(surface)) % len(fan)]
         return found
 
-    def _back_surface(self, anchor: int, basis: np.ndarray) -> np.ndarray:
-        """(K, 3) centred points at which a 1 cm grid of rays, cast against `basis[0]`, meets the anchor."""
-        caster = self._alone[anchor]
-        coordinates = basis @ caster.vertices[0].T
-        low, high = coordinates.min(axis=1), coordinates.max(axis=1)
-        counts = np.maximum(np.ceil((high - low) / PITCH), 1).astype(int)
-        across, upward = (low[k] + (np.arange(counts[k]) + 0.5) * (high[k] - low[k]) / counts[k] for k in (1, 2))
-        origins = ((high[0] + 1) * basis[0] + across[:, None, None] * basis[1] + upward[:, None] * basis[2]).reshape(
-            -1, 3
-        )
-        distances = caster.cast_centred(pack_rays(origins, -basis[0])).distances
-        met = np.isfinite(distances)
-        return origins[met] - distances[met, None] * basis[0]
-
     def _first_on_front(
         self, subject: int, vector: np.ndarray, rays: np.ndarray, distances: np.ndarray, mine: np.ndarray, parallel: int
     ) -> int | None:
-        """The first of the rays `mine` that ends on the subject's front surface. They are checked in growing batches."""
+        """The first of the rays `mine` that ends on the subject's front surface. They are checked in batches."""
         start, size = 0, 64
         while start < len(mine):
             batch = mine[start : start + size]
@@ -90,6 +74,23 @@ class Rays:
                 return int(batch[on_front.argmax()])
             start, size = start + size, 8 * size
         return None
+
+
+def back_surface(anchor: Caster, basis: np.ndarray) -> np.ndarray:
+    """(K, 3) centred points just off a lone object, where a 1 cm grid of rays cast against `basis[0]` meets it."""
+    coordinates = basis @ anchor.vertices[0].T
+    low, high = coordinates.min(axis=1), coordinates.max(axis=1)
+    counts = np.maximum(np.ceil((high - low) / PITCH), 1).astype(int)
+    across, upward = (low[k] + (np.arange(counts[k]) + 0.5) * (high[k] - low[k]) / counts[k] for k in (1, 2))
+    origins = ((high[0] + 1) * basis[0] + across[:, None, None] * basis[1] + upward[:, None] * basis[2]).reshape(-1, 3)
+    distances = anchor.cast_centred(pack_rays(origins, -basis[0])).distances
+    met = np.isfinite(distances)
+    return origins[met] - (distances[met, None] - 2 * NOISE) * basis[0]
+
+
+def corners_of(surface: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The (4, 3) points of a back surface that lie farthest along the diagonals across `basis[0]`."""
+    return surface[np.argmax(surface @ basis[1:].T @ [[1, 1, -1, -1], [1, -1, 1, -1]], axis=0)]
 
 
 @cache

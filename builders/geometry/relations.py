@@ -9,9 +9,10 @@ import numpy as np
 from copasg_builders.compiled import in_threads
 from copasg_builders.geometry.columns import Columns
 from copasg_builders.geometry.directions import VERTICAL, Axis, object_axes, view_axes
-from copasg_builders.geometry.distances import distances_between, solids_of
+from copasg_builders.geometry.distances import distances_between
 from copasg_builders.geometry.meshes import connect
 from copasg_builders.geometry.rays import Rays
+from copasg_builders.geometry.solids import solids_of
 from copasg_builders.geometry.support import supports
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import Camera
@@ -70,14 +71,15 @@ class Geometry:
     def _measure_angles(self, parameters: np.ndarray, axis: Axis, ids: np.ndarray, anchors: np.ndarray) -> None:
         """Fill in two predicates from all `ids` to those at the positions `anchors`."""
         if len(ids) > 1:
-            angles = self.directional.angles(axis, ids, ids[anchors])
+            angles = self.directional.angles(axis, ids, ids[anchors]).round(3)
             parameters[:, anchors, axis.along], parameters[:, anchors, axis.against] = angles[..., 0], angles[..., 1]
 
     def _measure_contacts(self, parameters: np.ndarray) -> None:
         solids = solids_of(self.meshes)
         first, second = map(np.ascontiguousarray, np.triu_indices(len(self.meshes), 1))
         distances = parameters[..., INDEX["next_to"]]
-        distances[first, second] = distances[second, first] = distances_between(solids, first, second)
+        # Rounded, so that float noise cannot carry a gap of exactly 1 m over a threshold.
+        distances[first, second] = distances[second, first] = distances_between(solids, first, second).round(4)
         touching = distances == 0
         parameters[touching, INDEX["touching"]] = 0
         parameters[supports(solids, touching, [item.label for item in self.scene.objects]), INDEX["on"]] = 0

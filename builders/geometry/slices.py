@@ -1,8 +1,8 @@
 """Meshes cut into rows about 1 cm high, each reduced to a few 2D segments.
 
 Seen along the axis of the cut, the part of a mesh inside one row is a flat shape. Its border can only run along the
-row's two cross-sections, or along an edge where the mesh ends or folds back. Those segments therefore hold the first and
-last point of the row in every direction across the axis, and one cut along Z serves every camera and every level front.
+row's two cross-sections, or along an edge where the mesh ends or folds back. So those segments hold the first and last
+point of the row in every direction across the axis, and one cut along Z serves every camera and every level front.
 """
 
 from collections.abc import Sequence
@@ -187,7 +187,8 @@ def _sections(
             below = rows[faces[seed, 0]] < plane
             entry = 3 * seed + (0 if below != (rows[faces[seed, 1]] < plane) else 1)
             # An open contour is followed forward from the seed, and then backward from the same point.
-            for edge in (entry, np.int64(twins[entry])):
+            for backward in range(2):
+                edge = twins[entry] if backward else entry
                 a, b = faces[seed, entry % 3], faces[seed, (entry + 1) % 3]
                 contour[0, 0], contour[0, 1] = _at_height(points, a, b, planes[plane])
                 length = 1

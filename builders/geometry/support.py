@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.geometry.distances import Solids
+from copasg_builders.geometry.clipping import clip, heights_in_box, load_polygon, new_polygon
 from copasg_builders.geometry.resolution import CONTACT, NOISE
-from copasg_builders.geometry.trees import STACK, enters_first, gap, is_leaf, split
-from copasg_builders.geometry.triangles import Point, Triangle, dot, minus, moved, normal_of, point_at, triangle_at
+from copasg_builders.geometry.solids import Solids
+from copasg_builders.geometry.trees import STACK, children, enters_first, gap, is_leaf
+from copasg_builders.geometry.triangles import Point, Triangle, dot, minus, normal_of, point_at, triangle_at
 from copasg_datasets.classes import is_structure
 
 MAX_TILT = 30.0
@@ -22,8 +23,8 @@ _MARGIN = 5 * NOISE
 def supports(solids: Solids, touching: np.ndarray, labels: Sequence[str]) -> np.ndarray:
     """(N, N) whether [subject, object] is `on`, among meshes with these labels, given which are `touching`.
 
-    The subject's lowest point is the higher one. But a surface without thickness reaches no lower than what stands on it,
-    so it also carries a subject at that subject's very foot, if it is a floor or lies under the subject's middle.
+    The subject's lowest point is the higher one. But a surface without thickness reaches no lower than what stands on
+    it, so it also carries a subject at that subject's very foot, if it is a floor or lies under the subject's middle.
     """
     low, high = solids.forest.boxes[: len(labels), :3], solids.forest.boxes[: len(labels), 3:]
     kinds = np.array([label.lower() for label in labels])
@@ -37,6 +38,15 @@ def supports(solids: Solids, touching: np.ndarray, labels: Sequence[str]) -> np.
     on[subjects, objects] = _carried(solids, np.column_stack([subjects, objects]), limits, feet, anywhere)
     footprints = np.prod((high - low)[:, :2], axis=1)
     return on & (~on.T | higher | (~higher.T & (footprints[:, None] < footprints)))
+
+
+@kernel
+def level_faces(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(F,) whether each face is level enough to carry something."""
+    level = np.empty(len(faces), np.bool_)
+    for face in range(len(faces)):
+        level[face] = is_level(normal_of(triangle_at(points, faces, face)))
+    return level
 
 
 @inner
@@ -56,7 +66,7 @@ def _carried(
     points, faces, forest = solids
     _, tags, boxes, nodes, _ = forest
     stack, line_stack = np.empty((STACK, 2), np.int64), np.empty(STACK, np.int64)
-    polygon = np.empty((2, 16, 3))
+    polygon = new_polygon()
     found = np.zeros(len(subjects), np.bool_)
     for pair in range(len(subjects)):
         underfoot = (
@@ -81,9 +91,7 @@ def _carried(
                         found[pair] = _rests_at(solids, subjects[pair], objects[pair], spot, line_stack, polygon)
                     continue
             in_upper = enters_first(boxes, nodes, upper, lower)
-            parent = upper if in_upper else lower
-            child = nodes[parent, 2] if nodes[parent, 2] else split(forest, parent)
-            for node in range(child, child + 2):
+            for node in children(forest, upper if in_upper else lower):
                 stack[depth, 0], stack[depth, 1] = (node, lower) if in_upper else (upper, node)
                 depth += 1
     return found
@@ -93,21 +101,29 @@ def _carried(
 def _meeting_point(face: Triangle, ground: Triangle, polygon: np.ndarray) -> Point:
     """The point of `ground` under the middle of the part of `face` that is in contact with it, or NaNs."""
     normal = normal_of(ground)
-    corners = _load(polygon, face)
+    corners = load_polygon(polygon, face)
     for corner in range(3):
         along = minus(ground[(corner + 1) % 3], ground[corner])
         outward = (along[1] * np.sign(normal[2]), -along[0] * np.sign(normal[2]), 0.0)
-        corners = _clip(polygon, corners, outward, dot(outward, ground[corner]) + 1e-12)
+        corners = clip(polygon, corners, outward, dot(outward, ground[corner]) + 1e-12)
     slope = (normal[0] / normal[2], normal[1] / normal[2], 1.0)
     level = dot(slope, ground[0])
-    corners = _clip(polygon, corners, slope, level + CONTACT)
-    corners = _clip(polygon, corners, (-slope[0], -slope[1], -1.0), CONTACT - level)
+    corners = clip(polygon, corners, slope, level + CONTACT)
+    corners = clip(polygon, corners, (-slope[0], -slope[1], -1.0), CONTACT - level)
     if not corners:
         return np.nan, np.nan, np.nan
     x = y = 0.0
     for corner in range(corners):
         x, y = x + polygon[0, corner, 0] / corners, y + polygon[0, corner, 1] / corners
     return x, y, level - slope[0] * x - slope[1] * y
+
+
+@inner
+def _heights_in_line(
+    solids: Solids, mesh: int, spot: Point, reach: float, stack: np.ndarray, polygon: np.ndarray
+) -> tuple[float, float]:
+    """The lowest and highest z of a mesh on the vertical line through `spot`, within `reach` of it."""
+    return heights_in_box(solids, mesh, spot, (NOISE, NOISE, reach), 0.0, stack, polygon)
 
 
 @inner
@@ -123,62 +139,3 @@ def _rests_at(solids: Solids, subject: int, object_: int, spot: Point, stack: np
         if _heights_in_line(solids, object_, beside, _MARGIN, stack, polygon)[0] == np.inf:
             return False
     return True
-
-
-@inner
-def _heights_in_line(
-    solids: Solids, mesh: int, spot: Point, reach: float, stack: np.ndarray, polygon: np.ndarray
-) -> tuple[float, float]:
-    """The lowest and highest z of a mesh on the vertical line through `spot`, within `reach` of it."""
-    points, faces, forest = solids
-    _, tags, boxes, nodes, _ = forest
-    lowest, highest = np.inf, -np.inf
-    stack[0], depth, half = mesh, 1, (NOISE, NOISE, reach)
-    while depth:
-        depth -= 1
-        node, misses = stack[depth], False
-        for axis in range(3):
-            misses |= boxes[node, axis] > spot[axis] + half[axis] or boxes[node, axis + 3] < spot[axis] - half[axis]
-        if misses:
-            continue
-        if not is_leaf(nodes, node):
-            child = nodes[node, 2] if nodes[node, 2] else split(forest, node)
-            stack[depth], stack[depth + 1] = child, child + 1
-            depth += 2
-            continue
-        corners = _load(polygon, triangle_at(points, faces, tags[nodes[node, 0]]))
-        for sign in (1.0, -1.0):
-            corners = _clip(polygon, corners, (sign, 0.0, 0.0), sign * spot[0] + NOISE)
-            corners = _clip(polygon, corners, (0.0, sign, 0.0), sign * spot[1] + NOISE)
-            corners = _clip(polygon, corners, (0.0, 0.0, sign), sign * spot[2] + reach)
-        for corner in range(corners):
-            lowest, highest = min(lowest, polygon[0, corner, 2]), max(highest, polygon[0, corner, 2])
-    return lowest, highest
-
-
-@inner
-def _load(polygon: np.ndarray, triangle: Triangle) -> int:
-    for corner in range(3):
-        polygon[0, corner, 0], polygon[0, corner, 1], polygon[0, corner, 2] = triangle[corner]
-    return 3
-
-
-@inner
-def _clip(polygon: np.ndarray, corners: int, outward: Point, limit: float) -> int:
-    """Keep the part of the convex `polygon[0]` with outward · point <= limit, and return its number of corners."""
-    kept, source = 0, polygon[0]
-    for corner in range(corners):
-        start, end = point_at(source, corner), point_at(source, (corner + 1) % corners)
-        before, after = dot(outward, start) - limit, dot(outward, end) - limit
-        # Rounding can make a sliver cross the plane more than twice, so the count is checked.
-        if before <= 0 and kept < polygon.shape[1]:
-            polygon[1, kept, 0], polygon[1, kept, 1], polygon[1, kept, 2] = start
-            kept += 1
-        if before * after < 0 and kept < polygon.shape[1]:
-            crossing = moved(start, minus(end, start), before / (before - after))
-            polygon[1, kept, 0], polygon[1, kept, 1], polygon[1, kept, 2] = crossing
-            kept += 1
-    for corner in range(kept):
-        for axis in range(3):
-            polygon[0, corner, axis] = polygon[1, corner, axis]
-    return kept

@@ -6,7 +6,7 @@ parts are never lost. Coordinates are u (across v, within the row), the height, 
 
 import numpy as np
 
-from copasg_builders.compiled import inner, kernel
+from copasg_builders.compiled import inner, kernel, unsigned
 from copasg_builders.geometry.resolution import NOISE, PITCH, RIM, cell_at, cell_count, cell_start
 from copasg_builders.geometry.slices import Slices
 from copasg_builders.geometry.trees import Forest, plant
@@ -21,7 +21,7 @@ Direction = tuple[float, float]
 def surfaces_along(slices: Slices, meshes: np.ndarray, direction: Direction) -> Forest:
     """Trees of strips: tree i is the front surface of `meshes[i]`, and tree `len(meshes) + i` its back surface.
 
-    A strip's box spans u, height and *recess*: how far the surface lies back from something that faces it. That is depth
+    A strip's box spans u, height and *recess*: how far the surface lies back from what faces it. That is depth
     for a front surface and minus depth for a back surface, so the forward distance between two is the sum of their
     recesses. The recess runs linearly across u. A tag is twice the strip's row, plus 1 if the recess falls with u.
     """
@@ -103,11 +103,11 @@ def _turn_row(
     segments: np.ndarray, start: int, count: int, direction: Direction, turned: np.ndarray
 ) -> tuple[float, float]:
     """Write a row's segments into the columns of `turned`, and return where the row starts in u and its extent."""
-    for index in range(np.uint64(count)):
-        u0, d0, u1, d1 = _turned(segments, np.uint64(start) + index, direction)
+    for index in range(unsigned(count)):
+        u0, d0, u1, d1 = _turned(segments, unsigned(start) + index, direction)
         turned[0, index], turned[1, index], turned[2, index], turned[3, index] = u0, d0, u1, d1
     low, high = turned[0, 0], turned[2, 0]
-    for index in range(np.uint64(count)):
+    for index in range(unsigned(count)):
         low, high = min(low, turned[0, index]), max(high, turned[2, index])
     return np.float64(low), np.float64(high) - low
 
@@ -116,9 +116,9 @@ def _turn_row(
 def _rasterise(turned: np.ndarray, count: int, low: float, extent: float, front: np.ndarray, back: np.ndarray) -> None:
     """Find the least recess of both surfaces in each column of one row."""
     columns = cell_count(extent)
-    for column in range(np.uint64(columns)):
+    for column in range(unsigned(columns)):
         front[column] = back[column] = np.inf
-    for index in range(np.uint64(count)):
+    for index in range(unsigned(count)):
         u0, d0, u1, d1 = turned[0, index] - low, turned[1, index], turned[2, index] - low, turned[3, index]
         first, last = cell_at(u0, extent, columns), cell_at(u1, extent, columns)
         slope = (d1 - d0) / (u1 - u0)
@@ -131,8 +131,8 @@ def _rasterise(turned: np.ndarray, count: int, low: float, extent: float, front:
         if last - first > 1:
             step, enters, leaves = (0.0, d0, d1) if whole else (slope * PITCH, leaves, enters)
             near, far = np.float32(min(enters, enters + step)), np.float32(-max(enters, enters + step))
-            for offset in range(np.uint64(last - first - 2)):
-                column, shift = np.uint64(first + 1) + offset, np.float32(step) * np.float32(np.int32(offset))
+            for offset in range(unsigned(last - first - 2)):
+                column, shift = unsigned(first + 1) + offset, np.float32(step) * np.float32(np.int32(offset))
                 front[column], back[column] = min(front[column], near + shift), min(back[column], far - shift)
             # The column before the last rim is narrower than the others.
             _cover(front, back, last - 1, enters + step * (last - first - 2), leaves)
@@ -140,7 +140,7 @@ def _rasterise(turned: np.ndarray, count: int, low: float, extent: float, front:
 
 @inner
 def _cover(front: np.ndarray, back: np.ndarray, column: int, enters: float, leaves: float) -> None:
-    at = np.uint64(column)
+    at = unsigned(column)
     front[at] = min(front[at], np.float32(min(enters, leaves)))
     back[at] = min(back[at], np.float32(-max(enters, leaves)))
 
@@ -193,7 +193,7 @@ def _append(
     heights: np.ndarray,
     row: int,
 ) -> int:
-    at, columns = np.uint64(total), cell_count(extent)
+    at, columns = unsigned(total), cell_count(extent)
     items[at, 0], items[at, 3] = low + cell_start(column, extent, columns), low + cell_start(after, extent, columns)
     items[at, 1], items[at, 4] = heights[row, 0], heights[row, 1]
     items[at, 2], items[at, 5] = min(at_start, at_end), max(at_start, at_end)

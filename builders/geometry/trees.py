@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copasg_builders.compiled import inner, kernel
+from copasg_builders.compiled import inner, kernel, unsigned
 
 STACK = 1024
 """Room for a depth-first search through two trees. Splits are never worse than 1 to 15, which bounds the depth."""
@@ -42,7 +42,7 @@ def _fill_roots(items: np.ndarray, boxes: np.ndarray, nodes: np.ndarray, ranges:
 def _fill(items: np.ndarray, boxes: np.ndarray, nodes: np.ndarray, node: int, start: int, end: int) -> None:
     x0, y0, z0 = items[start, 0], items[start, 1], items[start, 2]
     x1, y1, z1 = items[start, 3], items[start, 4], items[start, 5]
-    for item in range(np.uint64(start + 1), np.uint64(end)):
+    for item in range(unsigned(start + 1), unsigned(end)):
         x0, y0, z0 = min(x0, items[item, 0]), min(y0, items[item, 1]), min(z0, items[item, 2])
         x1, y1, z1 = max(x1, items[item, 3]), max(y1, items[item, 4]), max(z1, items[item, 5])
     boxes[node, 0], boxes[node, 1], boxes[node, 2] = x0, y0, z0
@@ -68,8 +68,15 @@ def enters_first(boxes: np.ndarray, nodes: np.ndarray, first: int, second: int) 
 
 
 @inner
-def split(forest: Forest, node: int) -> int:
-    """Give a node that is no leaf its two children, and return the first; the second follows it.
+def children(forest: Forest, node: int) -> tuple[int, int]:
+    """The two halves of a node that is no leaf."""
+    first = forest.nodes[node, 2] if forest.nodes[node, 2] else _split(forest, node)
+    return first, first + 1
+
+
+@inner
+def _split(forest: Forest, node: int) -> int:
+    """Give a node its two children, and return the first.
 
     A few items choose the axis along which their centres spread most, and all are parted at those centres' mean.
     """

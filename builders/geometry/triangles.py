@@ -94,17 +94,23 @@ def _squared_between_segments(p: Point, p_end: Point, q: Point, q_end: Point) ->
 
 
 @inner
+def pierces(start: Point, end: Point, triangle: Triangle) -> bool:
+    """Whether a segment passes through the inside of a triangle."""
+    normal = normal_of(triangle)
+    before, after = dot(minus(start, triangle[0]), normal), dot(minus(end, triangle[0]), normal)
+    return before * after < 0 and _lies_over(
+        moved(start, minus(end, start), before / (before - after)), triangle, normal
+    )
+
+
+@inner
 def _squared_from_outline(outline: Triangle, triangle: Triangle) -> float:
     """0 if an edge of `outline` pierces `triangle`; otherwise the squared distance from its nearest corner."""
-    normal, least = normal_of(triangle), np.inf
+    least = np.inf
     for corner in range(3):
-        start, end = outline[corner], outline[(corner + 1) % 3]
-        before, after = dot(minus(start, triangle[0]), normal), dot(minus(end, triangle[0]), normal)
-        if before * after < 0 and _lies_over(
-            moved(start, minus(end, start), before / (before - after)), triangle, normal
-        ):
+        if pierces(outline[corner], outline[(corner + 1) % 3], triangle):
             return 0.0
-        offset = offset_from_triangle(start, triangle)
+        offset = offset_from_triangle(outline[corner], triangle)
         least = min(least, dot(offset, offset))
     return least
 

@@ -2,10 +2,8 @@
 
 import argparse
 import sys
-from pathlib import Path
 
-from copasg_cli.options import add_scene_options, add_view_options
-from copasg_datasets.errors import InputError
+from copasg_cli.options import add_scene_options, add_view_options, check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,11 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    output = Path(args.output)
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"Cannot write {output}: name a file in a folder that exists.")
-    if output.resolve() in [Path(path).resolve() for path in (args.scene, args.objects, args.cameras) if path]:
-        raise InputError(f"{output} is one of the inputs. Name another file with -o.")
+    check_outputs([args.output], [args.scene, args.objects, args.cameras])
 
     from copasg_builders import annotate, read_scene
 
@@ -35,6 +29,6 @@ def run(args: argparse.Namespace) -> None:
     if args.output == "-":
         sys.stdout.buffer.write(graph.to_json())
         return
-    graph.save(output)
+    graph.save(args.output)
     relations = len(graph.relations) + sum(len(view.relations) for view in graph.views)
-    print(f"Wrote {output}: {len(graph.objects)} objects, {len(graph.views)} views, {relations:,} relations.")
+    print(f"Wrote {args.output}: {len(graph.objects)} objects, {len(graph.views)} views, {relations:,} relations.")

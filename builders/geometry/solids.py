@@ -1,0 +1,38 @@
+"""Triangles in trees, for questions about places and distances."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from copasg_builders.compiled import kernel
+from copasg_builders.geometry.meshes import Mesh
+from copasg_builders.geometry.trees import Forest, plant
+
+
+class Solids(NamedTuple):
+    """(V, 3) points, (F, 3) faces, and trees whose tags index the faces."""
+
+    points: np.ndarray
+    faces: np.ndarray
+    forest: Forest
+
+
+def solids_of(meshes: Sequence[Mesh], merged: bool = False) -> Solids:
+    """One tree for each mesh, or a single one for them all."""
+    offsets = np.cumsum([0] + [len(mesh.points) for mesh in meshes], dtype=np.int32)
+    points = np.concatenate([mesh.points for mesh in meshes])
+    faces = np.concatenate([mesh.faces + offset for mesh, offset in zip(meshes, offsets)])
+    starts = np.cumsum([0, len(faces)] if merged else [0] + [len(mesh.faces) for mesh in meshes])
+    ranges = np.column_stack([starts[:-1], starts[1:]])
+    return Solids(points, faces, plant(_face_boxes(points, faces), np.arange(len(faces), dtype=np.int32), ranges))
+
+
+@kernel
+def _face_boxes(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    boxes = np.empty((len(faces), 6), np.float32)
+    for face in range(len(faces)):
+        for axis in range(3):
+            a, b, c = points[faces[face, 0], axis], points[faces[face, 1], axis], points[faces[face, 2], axis]
+            boxes[face, axis], boxes[face, axis + 3] = min(a, b, c), max(a, b, c)
+    return boxes

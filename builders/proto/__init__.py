@@ -1,0 +1,1 @@
+"""Proto-relations: where a new object would have to be to fulfil a relation."""

@@ -1,0 +1,70 @@
+"""Find where a new object would have to go to fulfil a request."""
+
+import argparse
+import json
+from typing import Any
+
+from copasg_cli.options import add_scene_options, check_outputs, count
+from copasg_datasets.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scene", metavar="SCENE", help="a scene file")
+    parser.add_argument("request", metavar="REQUEST", help="""such as 'on("table") & next_to("sofa", 0.5)'""")
+    add_scene_options(parser)
+    parser.add_argument("--cameras", metavar="FILE", help="JSON with the one camera that view_* predicates refer to")
+    parser.add_argument("--line-of-sight", action="store_true", help="directions stop at other objects")
+    shape = parser.add_mutually_exclusive_group()
+    shape.add_argument(
+        "--size", nargs=3, type=float, metavar=("W", "D", "H"), help="find poses for a box, in the file's unit"
+    )
+    shape.add_argument("--mesh", metavar="FILE", help="find poses for this mesh; --up and --unit apply to it too")
+    parser.add_argument("--count", metavar="N", type=count, default=10, help="how many points and poses (default: 10)")
+    parser.add_argument("--vdb", metavar="FILE", help="write the region as OpenVDB grids")
+    parser.add_argument("--picture", metavar="FILE", help="save a picture of the region in its scene")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    check_outputs([args.vdb, args.picture], [args.scene, args.objects, args.cameras, args.mesh])
+    if args.picture and not args.picture.lower().endswith((".png", ".jpg", ".jpeg", ".webp")):
+        raise InputError("The picture's name must end in .png, .jpg or .webp.")
+
+    import copasg_builders as builders
+    from copasg_reasoning import place
+
+    scene = builders.read_scene(args.scene, up=args.up, unit=args.unit, objects=args.objects)
+    cameras = builders.read_cameras(args.cameras, scene.frame) if args.cameras else []
+    if len(cameras) > 1:
+        raise InputError(f"{args.cameras} has {len(cameras)} cameras, but a request is seen from one.")
+    region = place(scene, args.request, scene.frame.camera_to_file(cameras[0]) if cameras else None, args.line_of_sight)
+    shape = builders.read_scene(args.mesh, up=args.up, unit=args.unit) if args.mesh else args.size
+    poses = builders.find_poses(region, shape, args.count) if shape else []
+    result: dict[str, Any] = {"volume": region.volume, "points": region.points(args.count).round(5).tolist()}
+    extras = {"area": region.area, "empty": region.why_empty(), "poses": shape and [pose.to_dict() for pose in poses]}
+    result |= {key: value for key, value in extras.items() if value is not None}
+    if args.vdb:
+        builders.write_vdb(region, args.vdb)
+    if args.picture:
+        builders.draw_region(region, poses).save(args.picture)
+    print(json.dumps(result) if args.json else _describe(result, scene.frame.unit))
+
+
+def _describe(result: dict[str, Any], unit: str) -> str:
+    if "empty" in result:
+        lines = [f"The region is empty: {result['empty']}"]
+    else:
+        area = f", area {result['area']:.3g} m²" if "area" in result else ""
+        lines = [f"Volume {result['volume']:.3g} m³{area}. Points ({unit}):", *map(_coordinates, result["points"])]
+    if result.get("poses"):
+        lines.append("Poses (middle of the base, yaw, support):")
+        lines += [
+            f"{_coordinates(pose['position'])} {pose['yaw']:6.1f}°  on {pose['on']!r}" for pose in result["poses"]
+        ]
+    elif "poses" in result:
+        lines.append("Found no pose at which the object fits, stands on something and fulfils the request.")
+    return "\n".join(lines)
+
+
+def _coordinates(point: list[float]) -> str:
+    return "".join(f" {value:10.3f}" for value in point)

@@ -1,0 +1,81 @@
+"""The placement language: predicates applied to objects, combined with `&`, `|` and `-`.
+
+A request is parsed into Python's syntax tree, and only the few kinds of node below are read. Nothing is ever run.
+"""
+
+import ast
+import operator
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from copasg_builders.proto.regions import Region
+from copasg_builders.proto.space import Space
+from copasg_builders.scene import Scene
+from copasg_datasets.camera import Camera
+from copasg_datasets.errors import InputError
+from copasg_datasets.predicates import index_of
+
+MAX_CHARACTERS, MAX_TERMS = 4000, 50
+
+EXAMPLE = 'on("table") & next_to("Lamp_02", 0.5) - front("sofa", 10)'
+
+_OPERATORS = {ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.Sub: operator.sub}
+# Word processors and chat programs put these in place of what was typed.
+_PLAIN = str.maketrans("“”„‘’–—−\u00a0\n\r\t", '"""\'\'---    ')
+
+Request = Callable[[Space, Camera | None, bool], Region]
+
+
+def place(
+    scene: Space | Scene | str | Path | dict[str, Any],
+    request: str,
+    camera: Camera | None = None,
+    line_of_sight: bool = False,
+) -> Region:
+    """The region in which a new object would fulfil a request. Pass a `Space` to ask about one scene many times."""
+    build = parse(request)
+    return build(scene if isinstance(scene, Space) else Space(scene), camera, line_of_sight)
+
+
+def parse(request: str) -> Request:
+    """Check a request, and return the function that finds its region in a space."""
+    if len(request) > MAX_CHARACTERS:
+        raise InputError(f"A request may have at most {MAX_CHARACTERS} characters.")
+    tree = _syntax_tree(request.strip()) or _syntax_tree(request.translate(_PLAIN).strip())
+    if tree is None:
+        raise InputError(f"Cannot read {request!r} as an expression. One looks like this:\n  {EXAMPLE}")
+    if sum(isinstance(node, ast.BinOp) for node in ast.walk(tree)) >= MAX_TERMS:
+        raise InputError(f"A request may have at most {MAX_TERMS} terms.")
+    return _read(tree, request)
+
+
+def _syntax_tree(text: str) -> ast.expr | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _read(node: ast.expr, request: str) -> Request:
+    match node:
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            first, second, combine = _read(left, request), _read(right, request), _OPERATORS[type(sign)]
+            return lambda *context: combine(first(*context), second(*context))
+        # A shell strips quotes, so a bare word is a name too.
+        case ast.Call(ast.Name(predicate), [ast.Constant(str(anchor)) | ast.Name(anchor), *rest], []):
+            index_of(predicate)
+            match rest:
+                case []:
+                    threshold = None
+                case [ast.Constant(int(number) | float(number))] if type(number) is not bool and number < 1e9:
+                    threshold = float(number)
+                case _:
+                    raise InputError(f"After its object, {predicate} takes at most one number, which is not negative.")
+            return lambda space, camera, sight: space.proto(predicate, anchor, camera, sight).within(threshold)
+    raise InputError(
+        f"Cannot read {request!r}: a request holds only predicates with an object's name and a threshold, "
+        f"joined by &, | and -, like this:\n  {EXAMPLE}"
+    )

@@ -1,0 +1,16 @@
+"""Build a small dataset, load it, and save a picture of one view with its graph."""
+
+from pathlib import Path
+
+import datasets
+
+from copasg_builders import build
+from copasg_datasets import draw_row
+
+if __name__ == "__main__":
+    folder = Path("demo")
+    build(output=folder / "copasg", scenes=10, views=4)
+    dataset = datasets.load_dataset(str(folder / "copasg"))
+    print(dataset)
+    draw_row(dataset["train"][0]).save(folder / "view.png")
+    print(f"Saved {folder / 'view.png'}.")

@@ -27,12 +27,15 @@ SPLITS = ("train", "validation", "test")
 KINDS = ("wood", "fabric", "metal", "plastic", "ceramic", "stone", "glass", "leaf", "screen", "art", "light", "other")
 """What a material region is made of, coarsely: enough to choose another texture for it."""
 
+LABELS = {name.replace("BlenderRock", "Boulder"): label for name, label in LABEL_OF_FACTORY.items()}
+"""The label of each factory. Rocks come from Infinigen's boulders, because BlenderRock needs an add-on from the web."""
+
 _LEVELS = 65535
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Asset:
-    """A mesh in metres with +Z up. It faces +X, its footprint is centred on the origin, and its lowest point is at z = 0.
+    """A mesh in metres with +Z up. It faces +X, with its footprint centred on the origin and its base at z = 0.
 
     `size` is its extent along x, y and z. `materials` and `kinds` have one entry per region, largest area first.
     `deviation` is how far, in metres, 99% of the original surface lies from this reduced one at most.
@@ -52,7 +55,7 @@ class Asset:
 
     @property
     def label(self) -> str:
-        return LABEL_OF_FACTORY[self.factory]
+        return LABELS[self.factory]
 
     @property
     def vertices(self) -> np.ndarray:
@@ -98,7 +101,7 @@ def assets(
     """
     for noun, value, known in (
         ("split", split, SPLITS),
-        ("factory", factory, LABEL_OF_FACTORY),
+        ("factory", factory, LABELS),
         ("label", label, FACTORIES),
     ):
         if value is not None and value not in known:

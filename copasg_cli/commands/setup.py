@@ -4,6 +4,7 @@ import argparse
 import importlib
 
 INSTALLERS = {
+    "infinigen": "copasg_builders.sources.infinigen.environment",
     "vdb": "copasg_builders.proto.vdb_process",
 }
 

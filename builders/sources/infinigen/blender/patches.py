@@ -1,0 +1,42 @@
+"""Changes to Infinigen that must be in place before its assets are imported."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+import gin
+import infinigen
+import numpy as np
+from infinigen.core import init
+from infinigen.core.util import blender as butil
+
+
+def apply() -> None:
+    """Keep Infinigen offline, let it run in any folder, and make its garbage collection quick."""
+    # Importing the assets would otherwise make Blender download add-ons, even with online installs disabled.
+    init.require_blender_addon = lambda *arguments, **options: False
+    butil.garbage_collect = _collect_garbage
+    # Its gin files include each other by paths that start at the folder in which it is installed.
+    gin.add_config_file_search_path(str(infinigen.repo_root()))
+
+    from infinigen.assets.objects.elements import NatureShelfTrinketsFactory as Trinkets
+    from infinigen.assets.objects.rocks import BlenderRockFactory
+
+    # Indoors, only this one kind of trinket needs an add-on.
+    Trinkets.probs = np.where([factory is BlenderRockFactory for factory in Trinkets.factories], 0, Trinkets.probs)
+
+
+def _collect_garbage(
+    targets: Sequence[Any], keep_in_use: bool = True, keep_names: Sequence[Any] | None = None, verbose: bool = False
+) -> None:
+    """Remove in batches, since each single removal scans the whole file. Factories keep using unassigned materials."""
+    for blocks, kept in zip(targets, keep_names or [()] * len(targets)):
+        bpy.data.batch_remove(
+            [
+                block
+                for block in blocks
+                if not (keep_in_use and (block.users or isinstance(block, bpy.types.Material)))
+                and block.name not in kept
+                and "(no gc)" not in block.name
+            ]
+        )

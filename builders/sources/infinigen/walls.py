@@ -1,0 +1,71 @@
+"""Splitting the ring of a room's walls, which Infinigen makes as one sheet, into single walls."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from copasg_builders.sources.infinigen.reduction import Mesh, weld
+
+SHORTEST = 0.25
+"""A shorter stretch, such as the side of an opening, is part of the wall beside it. In metres."""
+
+LONGEST_FACET = 1.0
+"""A curved wall consists of straight stretches up to this long."""
+
+
+def split_walls(rings: list[Mesh], trims: list[Mesh]) -> list[list[Mesh]]:
+    """The walls of each ring. Each face of `trims` (skirting boards) joins the nearest wall of any ring."""
+    guides = [_guides(ring) for ring in rings]
+    walls = [_deal(ring, lines) for ring, lines in zip(rings, guides)]
+    flat = [pieces for room in walls for pieces in room]
+    for trim in trims:
+        for pieces, more in zip(flat, _deal(trim, [line for lines in guides for line in lines])):
+            pieces += more
+    return [[_joined(pieces) for pieces in room if pieces] for room in walls]
+
+
+def _guides(ring: Mesh) -> list[np.ndarray]:
+    """For each wall, its (K, 2, 4) top edges; each end is x, y and the ring's lowest and highest z."""
+    vertices, faces, _ = weld(ring)
+    low, high = vertices[:, 2].min(), vertices[:, 2].max()
+    edges = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1), axis=0)
+    steps = np.diff(vertices[edges, :2], axis=1)[:, 0]
+    lengths = np.linalg.norm(steps, axis=1)
+    top = (vertices[edges, 2] > high - 0.01).all(axis=1) & (lengths > 1e-3)
+    edges, directions, lengths = edges[top], steps[top] / lengths[top, None], lengths[top]
+    lines = np.concatenate([vertices[edges, :2], np.broadcast_to([low, high], (len(edges), 2, 2))], axis=2)
+    if not len(edges):
+        return [np.tile([*vertices[0, :2], low, high], (1, 2, 1))]
+
+    meet = np.linalg.norm(lines[:, None, :, None] - lines[None, :, None, :], axis=-1).min(axis=(2, 3)) < 0.005
+    turns = np.degrees(np.arccos(np.abs(directions @ directions.T).clip(max=1)))
+    straight = meet & (turns < 1)
+    _, stretch = connected_components(coo_array(straight))
+    facet = np.bincount(stretch, lengths)[stretch] <= LONGEST_FACET
+    _, wall = connected_components(coo_array(straight | (meet & (turns < 25) & facet & facet[:, None])))
+    return [lines[wall == index] for index in np.flatnonzero(np.bincount(wall, lengths) >= SHORTEST)] or [lines]
+
+
+def _deal(mesh: Mesh, guides: list[np.ndarray]) -> list[list[Mesh]]:
+    """For each wall, the faces whose centres are nearest to it: a list of one mesh, or of none."""
+    centres = mesh.vertices[mesh.faces].mean(axis=1)
+    nearest, owners = np.full(len(centres), np.inf), np.zeros(len(centres), int)
+    for index, lines in enumerate(guides):
+        for start, end in lines:
+            step, offsets = (end - start)[:2], centres[:, :2] - start[:2]
+            along = (offsets @ step / (step @ step + 1e-12)).clip(0, 1)
+            beside = np.linalg.norm(offsets - along[:, None] * step, axis=1)
+            distances = np.hypot(beside, centres[:, 2] - centres[:, 2].clip(*start[2:]))
+            owners[distances < nearest] = index
+            nearest = np.minimum(nearest, distances)
+    masks = (owners == index for index in range(len(guides)))
+    return [[weld(Mesh(mesh.vertices, mesh.faces[mine], mesh.regions[mine]))] if mine.any() else [] for mine in masks]
+
+
+def _joined(pieces: list[Mesh]) -> Mesh:
+    starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces)])
+    return Mesh(
+        np.concatenate([piece.vertices for piece in pieces]),
+        np.concatenate([piece.faces + start for piece, start in zip(pieces, starts)]),
+        np.concatenate([piece.regions for piece in pieces]),
+    )

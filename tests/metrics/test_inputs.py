@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from copasg_datasets import InputError, Thresholds, array_from_row, open_split
+from copasg_datasets import CopaSG, InputError, Thresholds, array_from_row, open_split
 from copasg_metrics import load, mean_absolute_error, mean_average_precision, score
 from tests.metrics.examples import random_views
 
@@ -160,7 +160,7 @@ def test_the_true_masks_as_detections_score_as_the_given_objects(compute, split)
 def test_thresholded_rows_keep_their_own_labels(compute, split, built, tmp_path):
     _, predictions, references = split
     limits = Thresholds(angle=(30, 50), distance=(0.2, 0.5))
-    rows = open_split(built, "test", thresholds=limits, cache_dir=tmp_path)
+    rows = CopaSG(built, "thresholded", **vars(limits), cache_dir=tmp_path).as_dataset("test")
     for form in (rows, list(rows)):
         assert (
             compute(predictions, form)["ap"] == mean_average_precision(predictions, references, thresholds=limits)["ap"]

@@ -116,7 +116,7 @@ def _put_at(layout: Layout, model: Model, host: Thing, spot: Spot) -> bool:
     rng = layout.rng
     shelved = spot.headroom < math.inf
     turn = 0.0 if model.piece in _SQUARE else rng.gauss(0, 0.15) if shelved else rng.uniform(0, math.tau)
-    if not shelved and model.piece in ("book pile", "towel") and rng.random() < 0.6:
+    if not shelved and model.piece in ("book pile", "towel", "throw") and rng.random() < 0.6:
         turn = rng.gauss(0, 0.1)
     depth, width = turned_size(model, turn)
     room = np.array([spot.back + spot.front, spot.right + spot.left, spot.headroom]) - 0.012

@@ -52,7 +52,10 @@ class Decor:
         light = self.color("white", "white", "white", "beige", "beige", "pastel", "pastel", "grey")
         match finish:
             case "plaster" | "paint" | "concrete":
-                families = {"paint": ("muted", "muted", "pastel", "pastel", "beige", "deep"), "concrete": ("grey", "grey", "beige")}
+                families = {
+                    "paint": ("muted", "muted", "pastel", "pastel", "beige", "deep"),
+                    "concrete": ("grey", "grey", "beige"),
+                }
                 ground = self.color(*families[finish]) if finish in families else light
                 clouds = rng.uniform(0.025, 0.06) if finish == "concrete" else rng.uniform(0.002, 0.012)
                 return Material(WHITE, textures.mottled(rng, ground, clouds, clouds), rng.uniform(1, 2.5), 0.85)
@@ -81,13 +84,13 @@ class Decor:
                 return Material(WHITE, texture, rng.uniform(0.7, 1.5), 1.0)
         return self.wood()
 
-    def rug(self) -> Material:
+    def rug(self, oval: bool) -> Material:
         """Its texture covers the whole rug once."""
         rng = self.rng
         if rng.random() < 0.45:
             inks = [self.color("deep", "brick", "beige", "muted"), self.color("beige", "muted", "grey")]
             inks += [self.color("deep", "muted", "black"), self.color("beige", "brick")]
-            return Material(WHITE, textures.rug(rng, inks), roughness=1.0)
+            return Material(WHITE, textures.rug(rng, inks, oval), roughness=1.0)
         return replace(self.cloth("beige", "grey", "muted", "deep", "white", printed=0.55), roughness=1.0)
 
     @cached_property

@@ -101,7 +101,7 @@ class Dresser:
             case "art", _:
                 return rng.choice((decor.paint("black", "white"), rng.choice(decor.furniture)))
             case "rug", _:
-                return decor.rug()
+                return decor.rug(oval=np.abs(model.mesh.vertices[:, :2] / model.size[:2]).sum(axis=1).max() < 0.8)
             case "mattress", _:
                 return decor.cloth("white", "white", "pastel", "grey", printed=0.1)
             case "pillow", _ if model.piece == "pillow":

@@ -106,13 +106,15 @@ class Layout:
 
     def put(self, model: Model, pose: Pose, host: Thing) -> Thing | None:
         """On the flat surface of `host` at the pose's height, with every foot and most of its bulk over it."""
-        thing = Thing(model, pose.moved(up=GAP), host, rests=True)
-        if not self._has_space(thing, ()):
+        above = Thing(model, pose.moved(up=0.002), host, rests=True)
+        if not self._has_space(above, ()):
             return None
         points = np.concatenate([model.feet, _AROUND * model.size * 0.8 + (0, 0, 0.005)])
-        if cast(host.corners, thing.pose.to_room(points), DOWN).max() > _FOOT_PLAY - 0.005:
+        if cast(host.corners, above.pose.to_room(points), DOWN).max() > _FOOT_PLAY - 0.003:
             return None
-        return self._add_if_clear(thing)
+        # A surface that passes for flat may still sag by a few millimetres.
+        distance, level = fall(above.corners, host.corners)
+        return self._add_if_clear(replace(above, pose=above.pose.moved(up=GAP - distance))) if level >= _LEVEL else None
 
     def drop(
         self, model: Model, pose: Pose, host: Thing, nests: Collection[Thing] = (), sag: float | None = 0.03

@@ -41,9 +41,10 @@ def draw_lighting(rng: Random, plan: Plan, things: Sequence[Thing]) -> Lighting:
     lamps = [thing for thing in things if thing.model.label == "light"]
     overhead = sum(not lamp.rests for lamp in lamps)
     glow: dict[Model, Vector] = {}
-    dark = daylight < 1 or not windows
+    # Where glass is not a window's largest region, shutters keep the daylight out.
+    dark = daylight < 1 or not any(window.model.mesh.kinds[0] == "glass" for window in windows)
     for model in dict.fromkeys(lamp.model for lamp in lamps):
-        if (dark and model.piece == "ceiling light") or rng.random() < (0.8 if dark else 0.5):
+        if (dark and model.piece in ("ceiling light", "pendant")) or rng.random() < (0.8 if dark else 0.5):
             glow[model] = _vector(tint * rng.uniform(1.5, 3))
     for lamp in lamps:
         if lamp.model in glow:

@@ -79,12 +79,12 @@ def pattern(rng: Random, color: np.ndarray, other: np.ndarray, weave: float) -> 
     return _shaded(_mixed(color, other, rng.choice(prints)()), 1 + weave * noise(rng, 0.3))
 
 
-def rug(rng: Random, colors: list[np.ndarray]) -> np.ndarray:
+def rug(rng: Random, colors: list[np.ndarray], oval: bool) -> np.ndarray:
     """One whole rug in four colours: borders around a mirrored ornament, with a medallion."""
     u, v = np.abs(_ACROSS - 0.5), np.abs(_DOWN - 0.5)
     quarter = noise(rng, rng.choice((0.7, 1.0, 1.2)))[: SIDE // 2, : SIDE // 2]
     ornament = np.pad(quarter, (0, SIDE // 2), "symmetric") > rng.uniform(0.3, 1)
-    edge, border = 0.5 - np.maximum(u, v), rng.uniform(0.06, 0.14)
+    edge, border = 0.5 - (np.hypot if oval else np.maximum)(u, v), rng.uniform(0.06, 0.14)
     index = np.where((edge < border) | (u + v < rng.uniform(0, 0.28)), 2 + ornament, ornament)
     index[(np.abs(edge - border) < 0.008) | (edge < 0.015)] = 1
     return _shaded(np.array(colors, np.float32)[index], 1 + 0.05 * noise(rng, 0.3))

@@ -65,6 +65,11 @@ class Material:
     emission: Vector = (0.0, 0.0, 0.0)
     glass: bool = False
 
+    @property
+    def textured(self) -> bool:
+        """Whether there is a texture, without decoding it."""
+        return vars(self)["texture"] is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Appearance:

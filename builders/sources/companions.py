@@ -39,6 +39,10 @@ def required_companion(scene: Path, reference: str) -> Path:
     raise InputError(f"{scene} needs {reference}, which is missing. Put it beside the scene file.")
 
 
+def damaged(path: Path, reason: str) -> InputError:
+    return InputError(f"Cannot read {path}: {reason}.\nCopy or export it again.")
+
+
 def warn_missing(scene: Path, reference: str) -> None:
     """Report a file that only affects the scene's look."""
     _log.warning("%s refers to %s, which is not here; using plain colours instead.", scene.name, reference)

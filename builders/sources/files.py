@@ -1,11 +1,9 @@
 """From a scene file to a `Scene`: each format's reader gives a tree of nodes, and all else is done here, once."""
 
-import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -15,19 +13,13 @@ from copasg_builders.frames import Frame
 from copasg_builders.limits import check_counts, check_limits, sizes_by_unit
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.assembly import joined
+from copasg_builders.sources.formats import read_contents, stem_of
 from copasg_builders.sources.grouping import Found, find_objects
 from copasg_builders.sources.infinigen_exports import completed
 from copasg_builders.sources.naming import label_of
-from copasg_builders.sources.nodes import Contents, transformed, vector
+from copasg_builders.sources.nodes import Contents, vector
 from copasg_builders.sources.overrides import Override, check_names, name_key, read_overrides
 from copasg_datasets.errors import InputError
-
-# By name, so that only the reader that is needed is imported.
-READERS = {
-    ".glb": "gltf:read_gltf",
-    ".gltf": "gltf:read_gltf",
-    ".obj": "obj:read_obj",
-}
 
 
 def read_scene(
@@ -46,55 +38,36 @@ def read_scene(
     # Whatever is not finite is reported below by the object's name, which says more than NumPy's warnings.
     with np.errstate(all="ignore"):
         contents = read_contents(path)
-        meshes = [mesh for root in contents.roots for node in root.walk() for mesh in node.meshes]
-        if not meshes:
-            raise InputError(f"{path} is empty: it has no faces. Points and lines alone bound nothing; export meshes.")
-        check_counts(path.name, triangles=sum(len(mesh.faces) for mesh in meshes), parts=len(meshes))
+        if contents.scale != 1 and not unit:
+            scaling = np.diag([contents.scale] * 3 + [1])
+            contents = replace(contents, roots=[root.moved(scaling) for root in contents.roots])
         frame = _frame(path, contents, up, unit)
         found = find_objects(contents.roots, frame.metres, lambda name: name_key(name) in overrides)
         check_counts(path.name, objects=len(found))
         if len(found) == 1 and not found[0].node.name:
-            found[0].node.name = path.stem
-            found = [replace(found[0], label=found[0].node.label or label_of(path.stem))]
+            found[0].node.name = stem_of(path)
+            found = [replace(found[0], label=found[0].node.label or label_of(stem_of(path)))]
         names = _distinct([name_key(item.node.name) or "object" for item in found])
-        known = {*names, *(name_key(node.name) for root in contents.roots for node in root.walk() if node.name)}
+        known = {*names, *(name_key(node.name) for node in contents.nodes() if node.name)}
         check_names(overrides, known, path.name)
         to_scene = np.eye(4)
         to_scene[:3, :3] = frame.to_scene(np.eye(3)).T
         items = [_object(item, name, overrides, to_scene) for item, name in zip(found, names)]
         items, rooms = completed(items, [to_scene @ item.node.matrix for item in found])
     lights = tuple(_light(light, frame) for light in contents.lights if np.isfinite([light.vector, light.color]).all())
-    scene = Scene(tuple(items), path.stem, frame, rooms, lights)
+    scene = Scene(tuple(items), stem_of(path), frame, rooms, lights)
     check_limits(scene, path.name)
     return scene
-
-
-def read_contents(path: Path) -> Contents:
-    """The nodes of a file in any format, in its own axes and unit."""
-    reader = next((name for ending, name in READERS.items() if path.name.lower().endswith(ending)), None)
-    try:
-        if not path.exists():
-            hint = " Nothing is downloaded; give a local file." if ":/" in os.fspath(path) else ""
-            raise InputError(f"Cannot read {path}: there is no such file.{hint}")
-        if reader is None or not path.is_file():
-            raise InputError(f"{path} is not in a format that we read ({', '.join(READERS)}). Export it as .glb.")
-        if not path.stat().st_size:
-            raise InputError(f"{path} is empty. Copy or export it again.")
-        return resolve_name(f"copasg_builders.sources.{reader}")(path)
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
 
 
 def _frame(path: Path, contents: Contents, up: str | None, unit: str | None) -> Frame:
     up, unit = up or contents.up, unit or contents.unit
     if up and unit:
         return Frame(str(up).lower(), str(unit).lower())
-    nodes = [node for root in contents.roots for node in root.walk()]
-    corners = np.concatenate([transformed(mesh.corners, node.matrix) for node in nodes for mesh in node.meshes])
-    x, y, z = extent = np.ptp(corners, axis=0)
+    x, y, z = extent = np.ptp(contents.bounds(), axis=0)
     wanted = [text for text, given in (("--up y|z", up), ("--unit m|cm|mm|in", unit)) if not given]
     lines = [
-        f"{path.name} does not say which way is up or what its unit is. Give {' and '.join(wanted)}.",
+        f"{path.name} does not declare its up axis and unit. Give {' and '.join(wanted)}.",
         f"It measures {x:.6g} along x, {y:.6g} along y and {z:.6g} along z.",
     ]
     if not unit:

@@ -10,7 +10,7 @@ from urllib.parse import unquote_to_bytes
 import numpy as np
 
 from copasg_builders.limits import check_counts
-from copasg_builders.sources.companions import required_companion
+from copasg_builders.sources.companions import damaged, required_companion
 from copasg_datasets.errors import InputError
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5124: "<i4", 5125: "<u4", 5126: "<f4"}
@@ -24,16 +24,17 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         data = path.read_bytes()
-        chunks = self._chunks(memoryview(data)) if data.startswith(b"glTF") else {_JSON_CHUNK: memoryview(data)}
+        chunks = self._chunks(memoryview(data)) if data.startswith(b"glTF") else {}
         self._binary_chunk = chunks.get(_BINARY_CHUNK, memoryview(b""))
         self._buffers: dict[int, memoryview] = {}
+        text = bytes(chunks[_JSON_CHUNK]).rstrip(b"\0") if _JSON_CHUNK in chunks else data
         try:
-            self.tree: dict[str, Any] = json.loads(bytes(chunks[_JSON_CHUNK]).rstrip(b"\0") or b"")
-        except ValueError as error:
+            self.tree: dict[str, Any] = json.loads(text)
+        except (ValueError, RecursionError) as error:
             raise self.damaged(f"it is cut off, or it is not glTF ({error})") from error
 
     def damaged(self, reason: str) -> InputError:
-        return InputError(f"Cannot read {self.path}: {reason}.\nCopy or export it again.")
+        return damaged(self.path, reason)
 
     def item(self, kind: str, index: int) -> dict[str, Any]:
         """An entry of one of the top-level lists."""
@@ -108,8 +109,7 @@ class Document:
             elif uri.startswith("data:"):
                 data, name = memoryview(embedded(uri)), "an embedded buffer"
             else:
-                with required_companion(self.path, uri).open("rb") as file:
-                    data, name = memoryview(file.read()), uri
+                data, name = memoryview(required_companion(self.path, uri).read_bytes()), uri
             if len(data) < buffer["byteLength"]:
                 raise self.damaged(f"{name} is cut off after {len(data):,} of {buffer['byteLength']:,} bytes")
             self._buffers[index] = data

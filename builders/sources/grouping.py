@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from copasg_builders.sources import naming, vocabulary
-from copasg_builders.sources.nodes import Node, transformed
+from copasg_builders.sources.nodes import Contents, Node
 from copasg_datasets.classes import STRUCTURE
 from copasg_datasets.errors import InputError
 
@@ -78,18 +78,19 @@ class _Finder:
         chain = [top]
         while not chain[-1].meshes and len(chain[-1].children) == 1:
             chain += chain[-1].children
+        if len(chain) == 1:
+            return top, top
 
         def rank(at: int) -> tuple[int, int]:
             name = chain[at].name
             if self._settled(chain[at]):
-                return 4 + self.chosen(name), -at
+                return 6 + self.chosen(name), -at
             if naming.thing_of(name):
-                return (2 if naming.is_plural(name) else 3), -at
-            if naming.names_group(name) or naming.is_anonymous(name):
-                return (0 if name else -1), at
+                return (4 if naming.is_plural(name) else 5), -at
             # Whatever is above a wrapper such as RootNode is a wrapper too.
-            wraps = any(naming.names_group(below.name) for below in chain[at + 1 :])
-            return (0, at) if wraps else (1, -at)
+            if any(naming.names_group(below.name) for below in chain[at:]) or naming.label_of(name) == "object":
+                return (1 if name else 0), at
+            return (2 if naming.is_anonymous(name) else 3), -at
 
         return chain[-1], chain[max(range(len(chain)), key=rank)]
 
@@ -174,12 +175,7 @@ def _are_copies(nodes: list[Node]) -> bool:
 
 def _boxes(node: Node) -> np.ndarray:
     """(K, 2, 3): a box around each child, with all below it."""
-    boxes = []
-    for child in node.children:
-        corners = [transformed(mesh.corners, part.matrix) for part in child.walk() for mesh in part.meshes]
-        points = np.concatenate(corners)
-        boxes.append([points.min(axis=0), points.max(axis=0)])
-    return np.array(boxes)
+    return np.array([Contents([child]).bounds() for child in node.children])
 
 
 def _touch(boxes: np.ndarray) -> bool:

@@ -18,7 +18,7 @@ _MAP_OPTION = re.compile(rf"-([a-z]+)((?:\s+(?:{_NUMBER}|on|off|[rgbmlz])(?=\s))
 class Surface(NamedTuple):
     """A material, and how its texture scales and moves a mesh's uvs. `uv_scale` is None without a texture."""
 
-    material: Material = Material()
+    material: Material | None = None
     uv_scale: np.ndarray | None = None
     uv_offset: np.ndarray | None = None
 

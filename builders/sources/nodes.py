@@ -1,7 +1,7 @@
 """What every format's reader returns: a tree of named meshes, still in the file's own axes and unit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from copasg_builders.appearance import Appearance, Light, Material
+from copasg_builders.frames import METRES_PER_UNIT, ROTATIONS
+from copasg_datasets.errors import InputError
 from copasg_datasets.graph import Vector
 
 WHITE = Material(color=(1.0, 1.0, 1.0))
@@ -62,15 +64,42 @@ class Node:
             yield node
             waiting += reversed(node.children)
 
+    def moved(self, matrix: np.ndarray) -> "Node":
+        """A copy of this tree under a (4, 4) matrix, sharing its meshes."""
+        copies = {node: replace(node, matrix=matrix @ node.matrix) for node in self.walk()}
+        for copy in copies.values():
+            copy.children = [copies[child] for child in copy.children]
+        return copies[self]
+
 
 @dataclass(frozen=True)
 class Contents:
-    """`up` and `unit` are what the file declares, if anything. The vectors of `lights` are in the file's axes."""
+    """`up` and `unit` are what the file declares, if anything. The vectors of `lights` are in the file's axes.
+
+    `scale` converts the file's numbers to `unit`, where it declares a unit that `Frame` does not have.
+    """
 
     roots: list[Node]
     up: str | None = None
     unit: str | None = None
     lights: tuple[Light, ...] = ()
+    scale: float = 1.0
+
+    @classmethod
+    def declaring(cls, roots: list[Node], up: str, metres: float) -> "Contents":
+        """For a file that gives its unit as a length."""
+        if up not in ROTATIONS:
+            raise InputError(f"The scene's up axis is {up}. Export it with +Y or +Z up.")
+        unit = next((unit for unit, length in METRES_PER_UNIT.items() if abs(metres / length - 1) < 1e-5), None)
+        return cls(roots, up, unit) if unit else cls(roots, up, "m", scale=metres)
+
+    def nodes(self) -> list[Node]:
+        return [node for root in self.roots for node in root.walk()]
+
+    def bounds(self) -> np.ndarray:
+        """(2, 3): a box around all meshes."""
+        corners = [transformed(mesh.corners, node.matrix) for node in self.nodes() for mesh in node.meshes]
+        return np.stack([np.min(corners, axis=(0, 1)), np.max(corners, axis=(0, 1))])
 
 
 def transforms(translations: np.ndarray, rotations: np.ndarray, scales: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ import numpy as np
 
 from copasg_builders.limits import check_counts
 from copasg_builders.sources import obj_scan
+from copasg_builders.sources.companions import damaged
 from copasg_builders.sources.mtl import Surface, as_utf8, decoded, read_libraries
-from copasg_builders.sources.nodes import WHITE, Contents, Mesh, Node, linear
-from copasg_builders.sources.polygons import shared_corners, triangulated
+from copasg_builders.sources.nodes import Contents, Mesh, Node, linear, renumbered
+from copasg_builders.sources.polygons import Indexed, polygon_meshes
 from copasg_datasets.errors import InputError
 
 _CONTINUATION = re.compile(rb"[ \t]*\\[ \t]*(\r\n?|\n)[ \t]*")
@@ -25,19 +26,17 @@ def read_obj(path: Path) -> Contents:
     roots, runs, libraries = _outline(data, tables)
     surfaces = read_libraries(path, libraries) if runs else {}
     starts = np.concatenate([[0], np.cumsum(tables.sizes)])
-    if tables.colors.size and tables.colors.max() > 1.5:
-        tables.colors[:] /= 255
+    tables.colors[:] = linear(tables.colors / 255 if tables.colors.max(initial=0) > 1.5 else tables.colors)
     for (node, material), spans in runs.items():
         corners = np.concatenate([tables.corners[starts[first] : starts[last]] for first, last in spans])
         sizes = np.concatenate([tables.sizes[first:last] for first, last in spans])
-        corners = corners[triangulated(tables.vertices, corners[:, 0], sizes)[0].ravel()]
         if len(corners):
-            node.meshes.append(_mesh(tables, corners, surfaces.get(material)))
+            node.meshes += _meshes(tables, corners, sizes, surfaces.get(material, Surface()))
     return Contents(roots)
 
 
 def _tables(path: Path, data: bytes) -> obj_scan.Tables:
-    cut_off = InputError(f"Cannot read {path}: it is cut off, since it ends inside a mesh.\nCopy or export it again.")
+    cut_off = damaged(path, "it is cut off, since it ends inside a mesh")
     text = np.frombuffer(data, np.uint8)
     counts = obj_scan.count(text)
     if (start := counts[obj_scan.BAD_BYTE]) >= 0:
@@ -53,7 +52,7 @@ def _tables(path: Path, data: bytes) -> obj_scan.Tables:
     tables = obj_scan.read(text, counts)
     used = int(tables.corners[:, 0].max(initial=-1)) + 1
     if used > vertices:
-        raise InputError(f"Cannot read {path}: a face uses vertex {used:,} of {vertices:,}.\nCopy or export it again.")
+        raise damaged(path, f"a face uses vertex {used:,}, and it has only {vertices:,}")
     # A whole file ends with the faces of its last vertices. Nothing else marks its end.
     unfinished = counts[obj_scan.VERTICES_AT_LAST_ELEMENT] < vertices or re.search(rb"\nf [^\r\n]*\n\Z", data[-200:])
     if 0 < used < vertices and unfinished:
@@ -100,15 +99,12 @@ def _outline(data: bytes, tables: obj_scan.Tables) -> tuple[list[Node], _Runs, l
     return [loose, *groups_at_top, *objects], runs, libraries
 
 
-def _mesh(tables: obj_scan.Tables, corners: np.ndarray, surface: Surface | None) -> Mesh:
-    """`corners` is (3 F, 3), as in `Tables`."""
-    surface = surface or (Surface(WHITE) if len(tables.colors) else Surface())
+def _meshes(tables: obj_scan.Tables, corners: np.ndarray, sizes: np.ndarray, surface: Surface) -> list[Mesh]:
+    """`corners` is (C, 3), as in `Tables`."""
     positions, uv_rows, normal_rows = np.ascontiguousarray(corners.T)
-    textured = surface.uv_scale is not None and uv_rows.min() >= 0 and uv_rows.max() < len(tables.uvs)
-    smooth = normal_rows.min() >= 0 and normal_rows.max() < len(tables.normals)
-    samples, faces = shared_corners([positions, *([uv_rows] if textured else []), *([normal_rows] if smooth else [])])
-    # OBJ counts v from the bottom of the image.
-    uvs = (tables.uvs[uv_rows[samples]] * surface.uv_scale + surface.uv_offset) * (1, -1) + (0, 1) if textured else None
-    colors = linear(tables.colors[positions[samples]]) if len(tables.colors) else None
-    normals = tables.normals[normal_rows[samples]] if smooth else None
-    return Mesh(tables.vertices[positions[samples]], faces, surface.material, uvs, colors, normals)
+    uvs, normals = Indexed(tables.uvs, uv_rows), Indexed(tables.normals, normal_rows)
+    if surface.uv_scale is not None and uvs.fits(len(corners)):
+        used, rows = renumbered(uv_rows)
+        uvs = Indexed(tables.uvs[used] * surface.uv_scale + surface.uv_offset, rows)
+    colors = Indexed(tables.colors, positions) if len(tables.colors) else None
+    return polygon_meshes(Indexed(tables.vertices, positions), sizes, [surface.material], None, uvs, colors, normals)

@@ -147,7 +147,8 @@ def _scan(
             kind = VERTICES if length == 1 else UVS if second == _T else NORMALS
             valid = found >= (1 if kind == UVS else 3)
             if kind == VERTICES:
-                valid = valid and np.isfinite(values[0] + values[1] + values[2])
+                # Not isfinite, whose subtraction fast math folds away.
+                valid = valid and abs(values[0]) + abs(values[1]) + abs(values[2]) < np.inf
                 counts[COLORED] += found >= 6
             for axis in range(min(found, 3) if store else 0):
                 if kind == VERTICES:

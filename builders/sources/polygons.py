@@ -1,8 +1,65 @@
 """From polygons whose corners have their own uvs and normals, as most formats store them, to triangle meshes."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from copasg_builders.sources.nodes import renumbered
+from copasg_builders.appearance import Appearance, Material
+from copasg_builders.sources.nodes import WHITE, Mesh, renumbered
+from copasg_datasets.errors import InputError
+
+
+class Indexed(NamedTuple):
+    """A table of `values`, and the (C,) `rows` of it that the corners of all polygons use, one polygon after another."""
+
+    values: np.ndarray
+    rows: np.ndarray
+
+    def fits(self, corners: int) -> bool:
+        return len(self.rows) == corners and self.rows.min() >= 0 and self.rows.max() < len(self.values)
+
+
+def polygon_meshes(
+    positions: Indexed,
+    sizes: np.ndarray,
+    materials: Sequence[Material | None] = (None,),
+    choices: np.ndarray | None = None,
+    uvs: Indexed | None = None,
+    colors: Indexed | None = None,
+    normals: Indexed | None = None,
+) -> list[Mesh]:
+    """One mesh for each material in use. `sizes` and `choices` give each polygon's corner count and material.
+
+    `uvs` count from the image's bottom left, as all these formats do. An attribute that does not fit is left out.
+    """
+    count = len(positions.rows)
+    if not count:
+        return []
+    if not positions.fits(count) or sizes.min() < 0 or sizes.sum() != count:
+        raise InputError("A face in the scene refers to a vertex that does not exist. Export it again.")
+    uvs, colors, normals = (table if table and table.fits(count) else None for table in (uvs, colors, normals))
+    triangles, polygons = triangulated(positions.values, positions.rows, sizes)
+    chosen = np.zeros(len(polygons), int) if choices is None else choices[polygons].clip(0, len(materials) - 1)
+    meshes = []
+    for choice in np.flatnonzero(np.bincount(chosen)):
+        material = materials[choice] or (WHITE if colors else Appearance.materials[0])
+        corners = triangles[chosen == choice].ravel()
+        used = [positions, uvs if material.textured else None, colors, normals]
+        samples, faces = _shared_corners([table.rows[corners] for table in used if table])
+        rows = corners[samples]
+        texels, *rest = (table.values[table.rows[rows]] if table else None for table in used[1:])
+        texels = None if texels is None else texels[:, :2] * (1, -1) + (0, 1)
+        meshes.append(Mesh(positions.values[positions.rows[rows]], faces, material, texels, *rest))
+    return meshes
+
+
+def per_corner(values: np.ndarray) -> Indexed:
+    """(C, K) values with equal rows merged, so that corners which agree can share a vertex."""
+    values = np.ascontiguousarray(values, np.float32)
+    keys = values.view(f"V{values.shape[1] * 4}").ravel()
+    _, first, rows = np.unique(keys, return_index=True, return_inverse=True)
+    return Indexed(values[first], rows)
 
 
 def triangulated(vertices: np.ndarray, corners: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +89,13 @@ def triangulated(vertices: np.ndarray, corners: np.ndarray, sizes: np.ndarray) -
     kept = np.ones(len(triangles), bool)
     for polygon in concave[sizes[concave] > 4]:
         start, first = starts[polygon], firsts[polygon]
-        ears = _ears(vertices[corners[start : start + sizes[polygon]]], totals[polygon])[: counts[polygon]]
+        outline = vertices[corners[start : start + sizes[polygon]]]
+        # A badly warped polygon has no inside to respect, and its shadow on a plane would lose parts of it.
+        if not np.ptp(outline @ totals[polygon]) < 0.1 * np.ptp(outline, axis=0).max() * np.linalg.norm(
+            totals[polygon]
+        ):
+            continue
+        ears = _ears(outline, totals[polygon])[: counts[polygon]]
         triangles[first : first + len(ears)] = start + ears
         kept[first + len(ears) : first + counts[polygon]] = False
     return triangles[kept], polygons[kept]
@@ -48,7 +111,7 @@ def _ears(outline: np.ndarray, normal: np.ndarray) -> np.ndarray:
     return ears if np.cross(b - a, c - a).sum(axis=0) @ normal >= 0 else ears[:, ::-1]
 
 
-def shared_corners(indices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _shared_corners(indices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Make one vertex of the corners that agree in each of several (C,) index arrays: position, uv, normal.
 
     Returns a corner that stands for each vertex, and the (C / 3, 3) faces.

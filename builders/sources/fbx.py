@@ -1,0 +1,78 @@
+"""FBX, binary or text, through Assimp."""
+
+import re
+import struct
+from pathlib import Path
+from typing import Any
+
+import assimp_py
+import numpy as np
+
+from copasg_builders.appearance import Material
+from copasg_builders.limits import check_counts
+from copasg_builders.sources.companions import damaged, texture_file
+from copasg_builders.sources.nodes import Contents, Mesh, Node, is_glass, vector
+
+_STEPS = (
+    assimp_py.Process_Triangulate
+    | assimp_py.Process_SortByPType
+    | assimp_py.Process_JoinIdenticalVertices
+    | assimp_py.Process_FlipUVs
+)
+_PIVOT = "_$AssimpFbx$_"
+"""Marks the nodes that Assimp adds for FBX's pivots and offsets."""
+
+
+def read_fbx(path: Path) -> Contents:
+    """The file's nodes, with skins in their bind shape."""
+    try:
+        scene: Any = assimp_py.import_file(str(path), _STEPS)
+    except (RuntimeError, ValueError) as error:
+        raise damaged(path, f"it is cut off, or it is not FBX 2011 or later ({error})") from error
+    materials = [_material(path, material) for material in scene.materials]
+    meshes = [_mesh(mesh, materials[mesh.material_index]) for mesh in scene.meshes]
+    # The root's own matrix is Assimp's turn to Y up, which would hide the file's axes.
+    top = Node("")
+    waiting = [(source, top) for source in reversed(scene.root_node.children)]
+    seen = 0
+    while waiting:
+        source, parent = waiting.pop()
+        check_counts(path.name, parts=(seen := seen + 1))
+        own = [mesh for index in source.mesh_indices if (mesh := meshes[index])]
+        node = Node("" if _PIVOT in source.name else source.name, parent.matrix @ source.transformation, own)
+        parent.children.append(node)
+        waiting += [(child, node) for child in reversed(source.children)]
+    with path.open("rb") as file:
+        head = file.read(1 << 20)
+    up = "-" * (_setting(head, b"UpAxisSign") < 0) + "xyz"[int(_setting(head, b"UpAxis")) % 3]
+    return Contents.declaring(top.children, up, _setting(head, b"UnitScaleFactor") / 100)
+
+
+def _setting(head: bytes, name: bytes) -> float:
+    """A number in the file's GlobalSettings, which the binding does not pass on. All that we need default to 1."""
+    if text := re.search(rb'"%b"\s*,(?:\s*"\w*"\s*,){3}\s*(-?\d+\.?\d*(?:[eE][-+]?\d+)?)' % name, head):
+        return float(text[1])
+    # A binary property is four strings, each an S with its length, and then an I or a D with the value.
+    if binary := re.search(rb"\0\0\0%b(?:S.\0\0\0\w*?){3}([ID])(.{8})" % name, head, re.DOTALL):
+        return struct.unpack_from("<i" if binary[1] == b"I" else "<d", binary[2])[0]
+    return 1
+
+
+def _mesh(mesh: Any, material: Material) -> Mesh | None:
+    if not mesh.num_faces or mesh.num_indices != 3 * mesh.num_faces:
+        return None
+
+    def rows(values: memoryview) -> np.ndarray:
+        return np.array(values).reshape(mesh.num_vertices, -1)
+
+    uvs = rows(mesh.texcoords[0])[:, :2] if mesh.texcoords and material.textured else None
+    normals = None if mesh.normals is None else rows(mesh.normals)
+    return Mesh(rows(mesh.vertices), np.array(mesh.indices).reshape(-1, 3), material, uvs, normals=normals)
+
+
+def _material(path: Path, material: dict[str, Any]) -> Material:
+    files = material.get("TEXTURES", {}).get(assimp_py.TextureType_DIFFUSE)
+    texture = texture_file(path, files[0]) if files else None
+    color = (1.0, 1.0, 1.0) if texture else vector(material.get("COLOR_DIFFUSE", Material.color)[:3])
+    opacity = material.get("OPACITY", 1)
+    return Material(color, texture, glass=opacity > 0 and is_glass(opacity))

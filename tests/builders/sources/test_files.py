@@ -1,0 +1,185 @@
+"""What holds for every format: one scene, units, limits, and the files that users type."""
+
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from copasg_builders import read_cameras, read_scene
+from copasg_builders.frames import METRES_PER_UNIT, Frame
+from copasg_builders.limits import MAX_OBJECTS, check_limits
+from copasg_builders.scene import Scene
+from copasg_datasets.errors import InputError
+from tests import scene_writers as writers
+from tests.shapes import box, small_room
+
+# The writer, and whether the format declares its frame.
+FORMATS = {
+    "a.glb": (writers.write_gltf, False),
+    "a.gltf": (writers.write_gltf, False),
+    "a.obj": (writers.write_obj, False),
+    "a.stl": (writers.write_stl, False),
+    "a.ply": (writers.write_replica, False),
+    "meshes": (writers.write_folder, False),
+    "a.scene_instance.json": (writers.write_habitat, False),
+    "a.dae": (writers.write_dae, True),
+    "a.fbx": (writers.write_fbx, True),
+    "a.usda": (writers.write_usd, True),
+}
+
+
+def saved(path, scene, frame, writer=writers.write_gltf):
+    return writer(path, {item.name: (frame.to_file(item.vertices), item.faces) for item in scene.objects}, frame)
+
+
+def assert_same(scene, original):
+    assert len(scene.objects) == len(original.objects)
+    found = {item.name.partition("_")[0]: item for item in scene.objects}
+    for item in original.objects:
+        twin = found[item.name]
+        assert_allclose(twin.vertices[twin.faces], item.vertices[item.faces], atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("frame", [Frame(up, unit) for up in "yz" for unit in METRES_PER_UNIT], ids=str)
+def test_one_scene_in_every_format_unit_and_up_axis(tmp_path, name, frame):
+    writer, declares = FORMATS[name]
+    path = saved(tmp_path / name, small_room(), frame, writer)
+    scene = read_scene(path) if declares else read_scene(path, frame.up, frame.unit)
+    assert scene.frame == frame
+    assert_same(scene, small_room())
+
+
+@pytest.mark.parametrize("name", [name for name in FORMATS if name.count(".") == 1])
+def test_capital_endings_and_names_in_any_script(tmp_path, name):
+    original = Scene((box("Стол", (0, 0, 0), (1, 2, 1)), box("椅子", (2, 0, 0), (3, 1, 1))))
+    path = saved(tmp_path / f"комната {name.upper()}", original, Frame(), FORMATS[name][0])
+    assert_same(read_scene(path, "z", "m"), original)
+
+
+@pytest.mark.parametrize("name", ["a.glb", "a.obj", "a.ply", "a.usda"])
+def test_far_from_the_origin(tmp_path, name):
+    far = np.array([400_000.0, 5_000_000.0, 100.0])
+    original = Scene((box("cup", far, far + 0.103), box("plate", far + 0.2, far + 0.307)))
+    assert_same(read_scene(saved(tmp_path / name, original, Frame(), FORMATS[name][0]), "z", "m"), original)
+
+
+@pytest.mark.parametrize("name", [name for name in FORMATS if name not in ("meshes", "a.obj")])
+@pytest.mark.parametrize("share", [0.03, 0.37, 0.71, 0.97])
+def test_cut_off_files_are_refused(tmp_path, name, share):
+    path = saved(tmp_path / name, small_room(), Frame(), FORMATS[name][0])
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match=r"cut off|not valid JSON"):
+        read_scene(path, "z", "m")
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_coordinates_that_are_not_finite_are_refused(tmp_path, name):
+    item = box("cup", (0, 0, 0), (1, 1, 1))
+    item.vertices[3, 1] = np.nan
+    with pytest.raises(InputError, match="finite"):
+        read_scene(saved(tmp_path / name, Scene((item,)), Frame(), FORMATS[name][0]), "z", "m")
+
+
+def test_a_format_without_a_frame_asks_and_shows_the_extent(tmp_path):
+    path = saved(tmp_path / "a.obj", small_room(), Frame("y", "cm"), writers.write_obj)
+    with pytest.raises(InputError, match=r"(?s)--up y\|z and --unit.*420 along x, 270 along y.*cm makes it 4.2 m"):
+        read_scene(path)
+    with pytest.raises(InputError, match=r"Give --up y\|z\."):
+        read_scene(path, unit="cm")
+
+
+@pytest.mark.parametrize(("name", "message"), [("gone.glb", "no such file"), ("a.max", ".glb .gltf"), ("", "no mesh")])
+def test_paths_that_are_no_scene(tmp_path, name, message):
+    (tmp_path / "a.max").write_text("x")
+    with pytest.raises(InputError, match=message):
+        read_scene(tmp_path / name)
+
+
+@pytest.mark.parametrize(("scale", "fits"), [(1000, False), (100, False), (25, True), (0.1, True), (0.001, False)])
+def test_implausible_scales(tmp_path, scale, fits):
+    meshes = {item.name: (item.vertices * scale, item.faces) for item in small_room().objects}
+    path = writers.write_gltf(tmp_path / "a.glb", meshes, None)
+    if fits:
+        assert np.ptp(read_scene(path).bounds, axis=0).max() == pytest.approx(4.2 * scale)
+    else:
+        with pytest.raises(InputError, match=r"implausibly.*\n.*--unit"):
+            read_scene(path)
+
+
+def test_limits_of_scenes_made_in_python():
+    cup = box("cup", (0, 0, 0), (0.1, 0.1, 0.1))
+    check_limits(Scene((box("yard", (0, 0, -1), (500, 500, 0)), *[cup] * 2000)))
+    with pytest.raises(InputError, match="objects, and the limit"):
+        check_limits(Scene((cup,) * (MAX_OBJECTS + 1)))
+    with pytest.raises(InputError, match="far or huge"):
+        check_limits(Scene((cup, box("stray", (5000, 0, 0), (5001, 1, 1)))))
+
+
+@pytest.fixture
+def chairs(tmp_path):
+    gltf = writers.Gltf()
+    for name in ("Chair", "Chair", "Café"):
+        gltf.box(name)
+    return gltf.save(tmp_path / "chairs.glb")
+
+
+def test_objects_set_labels_and_fronts_in_the_files_axes(chairs, tmp_path):
+    entries = {"Chair": {"label": "My Seat", "front": [0, 0, 2]}, "Chair#2": {"front": [1, 0, 0]}, "Cafe\u0301": {}}
+    (tmp_path / "objects.json").write_text(json.dumps(entries), "utf-16")
+    for objects in (entries, tmp_path / "objects.json"):
+        first, second, third = read_scene(chairs, objects=objects).objects
+        assert [first.label, second.label, third.label] == ["My Seat", "My Seat", "café"]
+        assert_allclose([first.front, second.front], [(0, -1, 0), (1, 0, 0)])
+
+
+@pytest.mark.parametrize(
+    ("objects", "message"),
+    [
+        ({"chiar": {}}, "no object called 'chiar'. The closest are 'Chair'"),
+        ({"Chair": {"lable": "x"}}, "Did you mean 'label'"),
+        ({"Chair": "sofa"}, "must look like"),
+        ({"Chair": {"label": 3}}, "must be text"),
+        ({"Chair": {"front": [0, float("nan"), 1]}}, "three finite numbers"),
+        ({"Chair": {"front": ["0", "0", "1"]}}, "three finite numbers"),
+        ({"Chair": {"front": [0, 0, 0]}}, "all zeros"),
+        (["Chair"], "names with entries"),
+    ],
+)
+def test_faults_in_objects(chairs, objects, message):
+    with pytest.raises(InputError, match=message):
+        read_scene(chairs, objects=objects)
+
+
+VIEW = {"position": [0, 160, 400], "look_at": [0, 160, 0]}
+
+
+def test_cameras_are_in_the_files_axes_and_unit(tmp_path):
+    frame = Frame("y", "cm")
+    (tmp_path / "cameras.json").write_text(json.dumps([VIEW, {**VIEW, "fov": 90, "width": 100.0, "up": [1, 0, 0]}]))
+    level, rolled = read_cameras(tmp_path / "cameras.json", frame)
+    assert_allclose([level.position, *level.rotation], [(0, -4, 1.6), (1, 0, 0), (0, 0, -1), (0, 1, 0)], atol=1e-12)
+    assert_allclose([rolled.intrinsic[0, 0], rolled.width, rolled.height, rolled.rotation[1, 0]], [50, 100, 480, -1])
+    stored = frame.camera_to_file(rolled)
+    for again in read_cameras([stored, stored.to_dict()], frame):
+        assert_allclose(again.extrinsic, rolled.extrinsic, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("cameras", "message"),
+    [
+        ([], "Expected a list"),
+        ([VIEW, {"position": [0, 0, 0]}], "Camera 2 .* needs 'look_at'"),
+        ([{**VIEW, "lookAt": [0, 0, 0]}], "Did you mean 'look_at'"),
+        ([{**VIEW, "position": [0, [1], 2]}], "three finite numbers"),
+        ([{**VIEW, "position": VIEW["look_at"]}], "Camera 1 .* its own position"),
+        ([{**VIEW, "fov": 1.05}], "degrees"),
+        ([{**VIEW, "fov": True}], "degrees"),
+        ([{**VIEW, "width": 10**6}], "whole number of pixels"),
+        ([{"intrinsic": np.eye(3), "extrinsic": np.ones((3, 4)), "width": 2, "height": 2}], "must be a rotation"),
+    ],
+)
+def test_faults_in_cameras(cameras, message):
+    with pytest.raises(InputError, match=message):
+        read_cameras(cameras, Frame())

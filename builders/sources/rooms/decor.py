@@ -57,8 +57,8 @@ class Decor:
                     "concrete": ("grey", "grey", "beige"),
                 }
                 ground = self.color(*families[finish]) if finish in families else light
-                clouds = rng.uniform(0.025, 0.06) if finish == "concrete" else rng.uniform(0.002, 0.012)
-                return Material(WHITE, textures.mottled(rng, ground, clouds, clouds), rng.uniform(1, 2.5), 0.85)
+                clouds = rng.uniform(0.02, 0.045) if finish == "concrete" else rng.uniform(0.002, 0.012)
+                return Material(WHITE, textures.mottled(rng, ground, clouds, 0.4 * clouds), rng.uniform(1, 2.5), 0.85)
             case "wallpaper":
                 ink = light + (self.color("muted", "white", "deep") - light) * rng.uniform(0.2, 0.7)
                 return Material(WHITE, textures.pattern(rng, light, ink, 0.01), rng.uniform(0.3, 0.8), 0.85)
@@ -129,7 +129,7 @@ class Decor:
     @cached_property
     def appliance(self) -> Material:
         if self.rng.random() < 0.5:
-            return Material((0.6, 0.6, 0.62), roughness=0.35, metallic=0.8)
+            return Material((0.5, 0.5, 0.5), roughness=0.4, metallic=0.5)
         return self.paint("white", "white", "black", roughness=0.25)
 
     @cached_property

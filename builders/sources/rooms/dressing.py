@@ -14,6 +14,8 @@ from copasg_builders.sources.rooms.things import Model
 from copasg_datasets.graph import Vector
 
 _PAPER = Material((0.78, 0.75, 0.66), roughness=0.9)
+_BLACK_GLASS = Material((0.012, 0.012, 0.014), roughness=0.12)
+_STEEL = Material((0.62, 0.62, 0.63), roughness=0.35, metallic=0.7)
 _APPLIANCES = ("fridge", "oven", "dishwasher", "microwave")
 _FURNITURE = ("table", "shelf", "chair", "bed", "sofa")
 
@@ -78,6 +80,10 @@ class Dresser:
         match label, kind:
             case "light", "glass" if model.piece in ("lamp", "floor lamp"):
                 return decor.metal
+            case "fridge", "glass" if rng.random() < 0.75:
+                return decor.appliance
+            case "oven" | "microwave" | "dishwasher", "glass":
+                return _BLACK_GLASS
             case _, "glass":
                 return None
             case _, "leaf":
@@ -95,7 +101,11 @@ class Dresser:
             case "screen", "screen" if rng.random() < 0.55:
                 return Material(WHITE, pictures.display(rng), roughness=0.2)
             case "screen", _:
-                return Material((0.012, 0.012, 0.014), roughness=0.12 if kind == "screen" else 0.4)
+                return _BLACK_GLASS if kind == "screen" else replace(_BLACK_GLASS, roughness=0.4)
+            case "shelf", _ if model.piece == "open unit":
+                return decor.fronts
+            case "sink" | "bathtub", "metal":
+                return _STEEL
             case "light", "light" | "fabric":
                 return replace(decor.paint("white", "beige"), emission=glow or (0.0, 0.0, 0.0))
             case "art", _:
@@ -130,7 +140,7 @@ class Dresser:
             case "cup" | "bowl", _ if rng.random() < 0.5:
                 return decor.paint("vivid", "muted", "black", "white", roughness=0.2)
             case "vase", _:
-                return decor.paint("white", "muted", "deep", "black", "brick", "beige", "vivid", roughness=0.3)
+                return decor.paint("white", "muted", "deep", "black", "brick", "beige", "pastel", roughness=0.3)
             case _, "fabric" if label in _FURNITURE:
                 return decor.cloth("grey", "beige", "muted", "deep", "black", printed=0.1)
             case _, "metal" if label in _APPLIANCES:

@@ -20,12 +20,24 @@ WALL_GAP = TRIM + 0.004
 _TRIES = 30
 
 
-def at_wall(layout: Layout, piece: str, where: Where = "anywhere", access: float = 0.55, askew: float = 0.0) -> bool:
-    """With its back to a wall and `access` metres kept free in front; turned by up to `askew` degrees."""
-    return stand_at_wall(layout, layout.stock.make(piece), where, access, askew) is not None
+def at_wall(
+    layout: Layout,
+    piece: str,
+    where: Where = "anywhere",
+    access: float = 0.55,
+    askew: float = 0.0,
+    windowless: bool = False,
+) -> bool:
+    """With its back to a wall and `access` metres kept free in front; turned by up to `askew` degrees.
+
+    `windowless` keeps it from under windows, for what will have a screen or a mirror above it.
+    """
+    return stand_at_wall(layout, layout.stock.make(piece), where, access, askew, windowless) is not None
 
 
-def stand_at_wall(layout: Layout, model: Model, where: Where, access: float, askew: float = 0.0) -> Thing | None:
+def stand_at_wall(
+    layout: Layout, model: Model, where: Where, access: float, askew: float = 0.0, windowless: bool = False
+) -> Thing | None:
     rng = layout.rng
     turn = math.radians(rng.uniform(-askew, askew))
     depth, width = turned_size(model, turn)
@@ -33,6 +45,8 @@ def stand_at_wall(layout: Layout, model: Model, where: Where, access: float, ask
         play = (wall.length - width) / 2 - WALL_GAP
         shares = {"anywhere": rng.uniform(-1, 1), "middle": rng.triangular(-0.7, 0.7), "corner": sign(rng)}
         left = play * shares[where if attempt < _TRIES * 0.7 else "anywhere"]
+        if windowless and any(abs(left - other.left) < (width + other.width) / 2 for other in wall.openings):
+            continue
         for gap in WALL_GAP, CURTAIN_DEPTH:
             pose = wall.pose.moved(depth / 2 + gap, left, turn=turn)
             if thing := _stand_with_access(layout, model, pose, access):

@@ -1,6 +1,7 @@
 """Furniture that is built to measure: kitchen units, wall shelves and rails. All of it faces +X."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from random import Random
 
 import shapely
@@ -14,16 +15,18 @@ _HANDLE = 0.025
 
 @dataclass(frozen=True)
 class Style:
-    """What the units of one kitchen share, in metres."""
+    """What the units of one kitchen share, in metres. `openness` is the share of wall units that have no doors."""
 
     height: float
     worktop: float
     handle: float
     panelled: bool
+    openness: float
 
 
 def draw_style(rng: Random) -> Style:
-    return Style(rng.uniform(0.86, 0.94), rng.uniform(0.02, 0.05), rng.uniform(0.025, 0.2), rng.random() < 0.5)
+    sizes = rng.uniform(0.86, 0.94), rng.uniform(0.02, 0.05), rng.uniform(0.025, 0.2)
+    return Style(*sizes, panelled=rng.random() < 0.5, openness=rng.choice((0, 0.2, 0.3, 0.8)))
 
 
 def base_unit(
@@ -42,7 +45,7 @@ def base_unit(
     for right, left in _bays(width):
         drawers = (0.1, 0.38, 0.66, under) if hole is None and rng.random() < 0.3 else None
         heights = drawers or ((0.1, under - 0.16, under) if rng.random() < 0.5 else (0.1, under))
-        for bottom, top in zip(heights, heights[1:]):
+        for bottom, top in pairwise(heights):
             parts += _front(style, front, right, left, bottom, top, top - 0.06)
     return Model("shelf", piece, merged(parts))
 

@@ -1,13 +1,15 @@
 """Steps for fitted furniture: kitchen runs, islands and vanity units. Each returns whether it placed anything."""
 
+from dataclasses import replace
+
 import numpy as np
 import shapely
 
 from copasg_builders.sources.rooms.chance import shuffled
-from copasg_builders.sources.rooms.contact import level_areas
 from copasg_builders.sources.rooms.furniture import WALL_GAP, at_wall, in_the_open, stand_at_wall, stand_in_the_open
 from copasg_builders.sources.rooms.joinery import Style, base_unit, draw_style, wall_shelf, wall_unit
 from copasg_builders.sources.rooms.layout import Layout
+from copasg_builders.sources.rooms.meshes import merged, prism
 from copasg_builders.sources.rooms.plan import Wall
 from copasg_builders.sources.rooms.things import Model, Thing
 
@@ -54,14 +56,14 @@ def kitchen_table(layout: Layout) -> bool:
 def washstand(layout: Layout) -> bool:
     """A standing basin, or a vanity unit with a sink let into its top."""
     if layout.rng.random() < 0.6:
-        return at_wall(layout, "basin")
+        return at_wall(layout, "basin", windowless=True)
     unit, sink = _sink_unit(layout, draw_style(layout.rng), "vanity", 0.56)
-    placed = stand_at_wall(layout, unit, "anywhere", 0.6)
+    placed = stand_at_wall(layout, unit, "anywhere", 0.6, windowless=True)
     return placed is not None and _let_in(layout, sink, placed)
 
 
 def _run(layout: Layout, style: Style, wall: Wall, side: int, wanted: list[str], length: float) -> list[Thing]:
-    """Stand units in a row from one end of a wall, and take them off `wanted`. The row steps over what is in its way."""
+    """Stand units in a row from one end of a wall, and take them off `wanted`. The row steps over obstacles."""
     rng, units, covered = layout.rng, [], WALL_GAP
     while wanted and sum(unit.model.size[1] for unit in units) < length:
         sink = None
@@ -88,14 +90,13 @@ def _run(layout: Layout, style: Style, wall: Wall, side: int, wanted: list[str],
 def _sink_unit(layout: Layout, style: Style, piece: str, depth: float) -> tuple[Model, Model]:
     """A unit whose worktop has a hole for the bowl of a sink, and that sink."""
     rng = layout.rng
-    sink = layout.stock.make("sink", depth=depth - rng.uniform(0.13, 0.18))
-    corners = sink.mesh.vertices[sink.mesh.faces]
-    # The rim is the level part that reaches furthest to the sides; all that lies lower must pass through the hole.
-    level = corners[level_areas(corners, 0.9) > 0].reshape(-1, 3)
-    sideways = np.abs(level[:, 1])
-    rim = level[sideways > sideways.max() - 0.002, 2].min()
-    bowl = corners[corners[:, :, 2].min(axis=1) < rim - 0.012].reshape(-1, 3)[:, :2]
-    hole = shapely.multipoints(bowl).envelope.buffer(0.002, join_style="mitre")
+    sink = layout.stock.make("sink", depth=depth - rng.uniform(0.15, 0.19))
+    # Infinigen's sink is a block with a tap on it. A rim around the block's top lets it hang in the worktop.
+    vertices = sink.mesh.vertices
+    top = vertices[np.abs(vertices[:, 1]) > 0.49 * sink.size[1], 2].max()
+    body = shapely.multipoints(vertices[vertices[:, 2] <= top, :2]).envelope
+    hole, outer, inner = (body.buffer(margin, join_style="mitre") for margin in (0.003, 0.02, -0.003))
+    sink = replace(sink, mesh=merged([sink.mesh, prism(outer - inner, top - 0.003, top + 0.001, "metal")]))
     return base_unit(rng, style, piece, depth, sink.size[1] + rng.uniform(0.1, 0.4), hole), sink
 
 
@@ -105,11 +106,10 @@ def _let_in(layout: Layout, sink: Model, unit: Thing) -> bool:
 
 def _cupboard_above(layout: Layout, style: Style, wall: Wall, unit: Thing, bottom: float, height: float) -> None:
     rng, width = layout.rng, unit.model.size[1] - _SEAM
-    choice = rng.random()
-    if choice < 0.65:
+    if rng.random() > style.openness:
         model = wall_unit(style, width, height)
-    elif choice < 0.8:
-        model = layout.stock.make("cubbies", width=width, height=height)
+    elif style.panelled:
+        model = replace(layout.stock.make("cubbies", 0.32, width, height), piece="open unit")
     else:
         model = wall_shelf(rng, width)
     layout.hang(model, wall, wall.pose.offset(unit.pose)[1], bottom)

@@ -72,7 +72,7 @@ def draw_plan(rng: Random, proportions: Proportions) -> Plan:
 
 
 def _corners(rng: Random, area: float) -> np.ndarray:
-    """(K, 2), counter-clockwise: a rectangle, or one with notches, an alcove, a bay, a chimney breast or cut corners."""
+    """(K, 2), counter-clockwise: a rectangle whose far side may have notches, bays or slants."""
     shapes = {"rectangle": 4, "L": 3, "T": 1, "alcove": 1, "bay": 1, "breast": 1, "cut": 1.5, "slanted": 0.5}
     shape = weighted(rng, shapes if area > 11 else {"rectangle": 5, "L": 2, "cut": 1})
     x = math.sqrt(area * rng.uniform(1, 1.7) * (1.12 if shape in ("L", "T") else 1))

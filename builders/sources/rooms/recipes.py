@@ -68,7 +68,7 @@ _DRY = Finishes(
 )
 _HARD_FLOORS = {"floor tiles": 6, "planks": 2, "marble": 1, "concrete": 1}
 
-_SHELVES = "bookcase, low shelf, wall shelf, cubbies"
+_SHELVES = "bookcase, low shelf, wall shelf, cubbies, open unit"
 _TOPS = "cabinet, console, tv stand, side table"
 _ORNAMENTS = {"vase": 3, "plant": 3, "trinket": 2, "book pile": 3, "bowl": 1, "rock": 0.6, "bottle": 0.5, "cup": 0.7}
 _LIBRARY = _ORNAMENTS | {"books": 14}
@@ -124,7 +124,7 @@ RECIPES = {
         0.65,
         (
             step(0.12, pillar),
-            step(ESSENTIAL, at_wall, "tv stand", "middle", access=0.3),
+            step(ESSENTIAL, at_wall, "tv stand", "middle", access=0.3, windowless=True),
             step(ESSENTIAL, opposite, "sofa", "tv stand", (2.3, 3.9)),
             step(0.92, in_front, "coffee table", "sofa", (0.33, 0.55)),
             step(0.5, gathered, "armchair", "coffee table", 2),

@@ -24,7 +24,7 @@ _UPRIGHT = np.array([[0, 0, 1], [1, 0, 0], [0, 1, 0]])
 
 
 def build_shell(layout: Layout, dado: float, curtains: bool) -> None:
-    """Add the floor first, then the ceiling. Walls have the regions `lower` and `upper`, which meet at `dado` metres."""
+    """Add the floor first. Walls have the regions `lower` and `upper`, which meet at `dado` metres."""
     plan, rng = layout.plan, layout.rng
     outer = plan.outline.buffer(plan.thickness, join_style="mitre")
     floor = layout.add(Thing(Model("floor", "floor", prism(outer, -_SLAB, 0, "floor")), Pose()))

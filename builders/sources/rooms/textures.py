@@ -12,7 +12,7 @@ _DOWN, _ACROSS = (np.indices((SIDE, SIDE), np.float32) + 0.5) / SIDE
 
 
 def noise(rng: Random, smoothness: float, stretch: float = 1.0) -> np.ndarray:
-    """(SIDE, SIDE) of mean 0 and deviation 1. Smoothness 0 is white noise and 2 clouds; `stretch` draws it into rows."""
+    """(SIDE, SIDE), of mean 0 and deviation 1. Smoothness 0 is white noise, 2 clouds; `stretch` makes streaks."""
     return np.roll(_spectral(smoothness, stretch, rng.randrange(4)), (rng.randrange(SIDE), rng.randrange(SIDE)), (0, 1))
 
 

@@ -188,7 +188,7 @@ def test_another_catalogue_changes_the_fingerprint_and_may_be_refused(tmp_path, 
     catalogue.write_catalogue([entry], tmp_path / "cup.zip")
     monkeypatch.setenv("COPASG_CATALOGUE", str(tmp_path / "cup.zip"))
     assert fingerprint() != before
-    with pytest.raises(InputError, match="has no .*Door in the split 'train'"):
+    with pytest.raises(InputError, match=r"has no .*Door in the split 'train'"):
         generate_room(0, "train")
 
 

@@ -37,9 +37,9 @@ RAYS = 2
 PATTERN = pattern(PERIOD, RAYS)
 GLOSS_PATTERN = pattern(PERIOD // 2, 1)
 GLOSSY = 0.42
-SCOUTS = 9000
+SCOUTS = 5000
 BOUNCES = 5
-CELL_BITS = 17
+CELL_BITS = 15
 # No single ray may bring more than this many times the mean, or a small bright spot would leave blotches.
 BRIGHTEST = 12.0
 # Stands in for the bounces that are cut off, and keeps a room without any light from being black.
@@ -79,6 +79,8 @@ def gather(
     chosen = landed[
         ((np.arange(count) + np.random.default_rng(0).random(count)) * len(landed) / max(count, 1)).astype(int)
     ]
+    # The scouts of one cell go in a row, so their rays spread evenly and share the work of tracing.
+    chosen = chosen[np.lexsort(cells[chosen].T)]
     scouts = describe(surfaces, rays[chosen], hits.at(chosen), 0.0)
     lights = strongest_lights(opaque, lights, scouts[::23].copy())
     direct = np.zeros((count, 3))

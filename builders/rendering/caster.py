@@ -1,7 +1,7 @@
 """Ray queries against a scene's meshes, on Open3D."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
@@ -43,10 +43,6 @@ class Hits:
     def at(self, index: slice | np.ndarray) -> "Hits":
         """The hits of some of (N,) rays."""
         return Hits(*(part[index] if isinstance(index, slice) else part.take(index, 0) for part in vars(self).values()))
-
-    @staticmethod
-    def joined(batches: "Sequence[Hits]") -> "Hits":
-        return Hits(*(np.concatenate(parts) for parts in zip(*(vars(batch).values() for batch in batches))))
 
 
 class Caster:
@@ -117,10 +113,10 @@ class Caster:
         centred = np.ascontiguousarray(points - self.centre, np.float32)
         return self._tree.compute_distance(self._tensor(centred), nthreads=1).numpy()
 
-    def camera_rays(self, camera: Camera, pixels: np.ndarray, shift: tuple[float, float] = (0.0, 0.0)) -> np.ndarray:
+    def camera_rays(self, camera: Camera, pixels: np.ndarray) -> np.ndarray:
         """(N, 6) centred rays through (N,) pixels, numbered row by row. Distances along them are depths."""
         basis = np.ascontiguousarray(np.linalg.inv(camera.intrinsic).T @ camera.rotation)
-        return pixel_rays(camera.position - self.centre, basis, camera.width, pixels, shift)
+        return pixel_rays(camera.position - self.centre, basis, camera.width, pixels)
 
     def visible(self, camera: Camera) -> np.ndarray:
         """The sorted ids of the objects that cover at least 1/5000 of the image: those that a rendering reports.

@@ -16,8 +16,8 @@ DEPTH_SLACK = 1e-3
 
 
 @kernel
-def pixel_rays(origin: np.ndarray, basis: np.ndarray, width: int, pixels: np.ndarray, shift: tuple) -> np.ndarray:
-    """(N, 6) float32 rays through (N,) pixels, numbered row by row, at `shift` (right, down) from their centres.
+def pixel_rays(origin: np.ndarray, basis: np.ndarray, width: int, pixels: np.ndarray) -> np.ndarray:
+    """(N, 6) float32 rays through (N,) pixels, numbered row by row.
 
     The rows of the (3, 3) `basis` are the steps of a direction per column and per row, and that of the first pixel.
     """
@@ -26,7 +26,7 @@ def pixel_rays(origin: np.ndarray, basis: np.ndarray, width: int, pixels: np.nda
     for index, pixel in enumerate(pixels):
         row = int((pixel + 0.5) / width)
         write(rays, index, 0, (origin[0], origin[1], origin[2]))
-        write(rays, index, 3, moved(moved(first, down, row + shift[1]), across, pixel - row * width + shift[0]))
+        write(rays, index, 3, moved(moved(first, down, row), across, pixel - row * width))
     return rays
 
 

@@ -12,6 +12,8 @@ from copasg_builders.rendering.surfaces import DISTANCE, FLAT_NORMAL, NORMAL, PO
 # A guide row holds a position, the distance within which another sample counts as in its plane, and two normals.
 GUIDE_SIZE = 10
 ALIKE_COSINE = 0.8
+# The weight of a sample that is near but on another surface. It counts only on parts too thin to hold a whole period.
+FAINT = 1e-3
 
 
 def _ordered(size: int) -> np.ndarray:
@@ -40,9 +42,12 @@ def make_guide(samples: np.ndarray, spacing: float) -> np.ndarray:
     return guide
 
 
-def average(values: np.ndarray, guide: np.ndarray, width: int, period: int) -> np.ndarray:
-    """Blur (C, N) values over one period of a lattice `width` samples wide, but never across an edge."""
-    return _average_along(_average_along(values, guide, 1, period), guide, width, period)
+def average(values: np.ndarray, guide: np.ndarray, width: int, period: int, step: int = 1) -> np.ndarray:
+    """Blur (C, N) values over one period of a lattice `width` samples wide, but never across an edge.
+
+    With a larger `step`, only every so many samples take part, which reaches further.
+    """
+    return _average_along(_average_along(values, guide, step, period), guide, step * width, period)
 
 
 @kernel
@@ -64,7 +69,7 @@ def _average_along(values: np.ndarray, guide: np.ndarray, step: int, period: int
             _alike(guide, start, size, forward, np.float32(1 - phase / period), ahead)
             _alike(guide, start, size, backward, np.float32(phase / period), behind)
             for index in range(size):
-                scale = np.float32(1) / (ahead[index] + behind[index] + np.float32(1e-20))
+                scale = np.float32(1) / (ahead[index] + behind[index] + np.float32(FAINT))
                 ahead[index] *= scale
                 behind[index] *= scale
                 totals[index] += ahead[index] + behind[index]
@@ -79,7 +84,7 @@ def _average_along(values: np.ndarray, guide: np.ndarray, step: int, period: int
 
 @inner
 def _alike(guide: np.ndarray, start: int, size: int, offset: int, weight: float, weights: np.ndarray) -> None:
-    """Set `weights` to `weight` where the sample `offset` further on lies on the same surface, and to 0 elsewhere."""
+    """Set `weights` to `weight` where the sample `offset` further on lies on the same surface, or else FAINT or 0."""
     for index in range(size):
         weights[index] = 0
     first = max(0, -offset - start)
@@ -89,9 +94,11 @@ def _alike(guide: np.ndarray, start: int, size: int, offset: int, weight: float,
         x, y, z = guide[0, b] - guide[0, a], guide[1, b] - guide[1, a], guide[2, b] - guide[2, a]
         height = x * guide[4, a] + y * guide[5, a] + z * guide[6, a]
         cosine = guide[7, a] * guide[7, b] + guide[8, a] * guide[8, b] + guide[9, a] * guide[9, b]
-        close = x * x + y * y + z * z < np.float32(10_000) * guide[3, a] * guide[3, a]
-        same = (abs(height) < np.float32(1.5) * guide[3, a]) & (cosine > np.float32(ALIKE_COSINE)) & close
-        weights[index] = weight if same else np.float32(0)
+        squared, step_squared = x * x + y * y + z * z, guide[3, a] * guide[3, a]
+        level = (abs(height) < np.float32(1.2) * guide[3, a]) & (squared < np.float32(10_000) * step_squared)
+        near = (squared < np.float32(64) * step_squared) & (cosine > np.float32(-0.3))
+        faint = np.float32(FAINT) if near else np.float32(0)
+        weights[index] = weight if level & (cosine > np.float32(ALIKE_COSINE)) else faint
 
 
 @inner

@@ -51,7 +51,7 @@ def _cameras(caster: Caster, rng: np.random.Generator, width: int, height: int) 
     times_seen = np.zeros(len(marks.ids))
     poses: Counter[tuple[int, ...]] = Counter()
     while True:
-        fov = rng.triangular(45, 80, 100) if indoors else rng.uniform(35, 80)
+        fov = rng.triangular(40, 65, 100) if indoors else rng.uniform(35, 80)
         half = np.tan(np.radians(fov) / 2) * np.array([1, height / width])
         if indoors:
             positions = _indoor_positions(caster, interior, rng)

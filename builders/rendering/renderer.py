@@ -1,6 +1,7 @@
 """Images, depth, normals and masks of a scene."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +9,14 @@ import numpy as np
 from copasg_builders.compiled import kernel
 from copasg_builders.rendering import bounce, shadows
 from copasg_builders.rendering.caster import Caster, Hits, fewest_pixels
+from copasg_builders.rendering.edges import smooth_edges
 from copasg_builders.rendering.lattice import average, make_guide
 from copasg_builders.rendering.lights import gather_lights
-from copasg_builders.rendering.shading import Illumination, develop, exposure, shade
+from copasg_builders.rendering.shading import Illumination, develop, exposure, shade, total_light
 from copasg_builders.rendering.surfaces import (
-    ALBEDO,
     EMISSION,
     GLASS,
     MATERIAL,
-    METALLIC,
     NORMAL,
     POSITION,
     describe,
@@ -25,12 +25,10 @@ from copasg_builders.rendering.surfaces import (
 )
 from copasg_datasets.camera import Camera
 
-# Pixels are handled in batches that fit the processor's cache, and light is measured at no more than so many.
+# Pixels are handled in batches that fit the processor's cache.
 BATCH = 16_384
-LARGEST_LATTICE = 330_000
-# With the centre, these three points of a pixel smooth an edge at any slope.
-EDGE_SHIFTS = ((-0.36, -0.14), (0.3, -0.26), (0.06, 0.38))
-EDGE_CONTRAST = 14
+# Light is measured at every third pixel each way, but more densely in a small image and less in a huge one.
+SMALL_LATTICE, LARGEST_LATTICE = 40_000, 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,46 +67,42 @@ class Renderer:
 
     def render(self, camera: Camera) -> Rendering:
         shape, count = (camera.height, camera.width), camera.height * camera.width
-        batches = [np.arange(start, min(start + BATCH, count)) for start in range(0, count, BATCH)]
-        hits = Hits.joined([self.caster.cast_centred(self.caster.camera_rays(camera, pixels)) for pixels in batches])
+        hits = self._first_hits(camera)
         light, gains = self._illuminate(camera, hits)
         image, normals = np.empty((count, 3), np.uint8), np.empty((count, 3), np.float32)
-        for pixels in batches:
-            rows = slice(pixels[0], pixels[-1] + 1)
+        for rows, pixels in _batches(camera):
             samples = describe(self._surfaces, self.caster.camera_rays(camera, pixels), hits.at(rows), _spread(camera))
             _turn(samples, np.ascontiguousarray(camera.rotation), normals[rows])
-            image[rows] = self._colors(camera, samples, pixels, light, gains)
-        edges = _edges(image, hits.objects, hits.faces, camera.width)
-        for start in range(0, len(edges), BATCH):
-            pixels = edges[start : start + BATCH]
-            total = image[pixels].astype(np.uint16)
-            for shift in EDGE_SHIFTS:
-                rays = self.caster.camera_rays(camera, pixels, shift)
-                samples = describe(self._surfaces, rays, self.caster.cast_centred(rays), _spread(camera))
-                total += self._colors(camera, samples, pixels, light, gains)
-            image[pixels] = (total + 2) // (len(EDGE_SHIFTS) + 1)
+            see_through(self.caster, self._surfaces, samples, _spread(camera))
+            image[rows] = develop(shade(samples, pixels, camera.width, self._surfaces.materials, light), gains)
+        image = smooth_edges(image.reshape(*shape, 3), hits.objects.reshape(shape), hits.faces.reshape(shape))
         objects = np.flatnonzero(np.bincount(hits.objects + 1)[1:] >= fewest_pixels(camera))
         values = np.zeros(len(self.caster.scene.objects) + 1, np.uint16)
         values[objects] = np.arange(1, len(objects) + 1)
-        depth = np.where(hits.objects < 0, 0, hits.distances).reshape(shape)
+        depth = hits.distances.reshape(shape)
+        depth[np.isinf(depth)] = 0
         return Rendering(
-            image.reshape(*shape, 3),
+            image,
             depth,
             normals.reshape(*shape, 3),
             values.take(hits.objects).reshape(shape),
             objects,
         )
 
-    def _colors(
-        self, camera: Camera, samples: np.ndarray, pixels: np.ndarray, light: Illumination, gains: np.ndarray
-    ) -> np.ndarray:
-        see_through(self.caster, self._surfaces, samples, _spread(camera))
-        return develop(shade(samples, pixels, camera.width, self._surfaces.materials, light), gains)
+    def _first_hits(self, camera: Camera) -> Hits:
+        """What each pixel's ray meets. The faces' normals are not needed, and are left empty."""
+        count = camera.width * camera.height
+        objects, faces = np.empty((2, count), np.int32)
+        depths, weights = np.empty(count, np.float32), np.empty((count, 2), np.float32)
+        for rows, pixels in _batches(camera):
+            met = self.caster.cast_centred(self.caster.camera_rays(camera, pixels))
+            objects[rows], depths[rows], faces[rows], weights[rows] = met.objects, met.distances, met.faces, met.weights
+        return Hits(objects, depths, faces, weights, np.empty((count, 0), np.float32))
 
     def _illuminate(self, camera: Camera, hits: Hits) -> tuple[Illumination, np.ndarray]:
         """Measure the light on a lattice of the image's pixels, and meter the exposure."""
         caster, surfaces, count = self.caster, self._surfaces, camera.width * camera.height
-        stride = max(2 if count > 100_000 else 1, math.ceil(math.sqrt(count / LARGEST_LATTICE)))
+        stride = max(min(3, math.ceil(math.sqrt(count / SMALL_LATTICE))), math.ceil(math.sqrt(count / LARGEST_LATTICE)))
         columns = np.arange(0, camera.width, stride)
         pixels = (np.arange(0, camera.height, stride)[:, None] * camera.width + columns).ravel()
         width, spacing = len(columns), stride * _spread(camera)
@@ -126,19 +120,31 @@ class Renderer:
         )
         fine = average(np.concatenate([details, seen]), guide, width, shadows.PERIOD)
         broad = average(np.concatenate([diffuse, details[3:]]), guide, width, bounce.PERIOD)
+        # Away from corners light changes slowly, so a still wider average can remove the last blotches.
+        diffuse = broad[:3] + (average(broad[:3], guide, width, 3, step=4) - broad[:3]) * broad[3] ** 8
         # The broad average smears the dark line where two things meet; the finer one of openness draws it again.
-        diffuse = broad[:3] * ((fine[3] + 0.15) / (broad[3] + 0.15))
+        diffuse *= (fine[3] + 0.15) / (broad[3] + 0.15)
         values = np.ascontiguousarray(np.concatenate([diffuse, fine[:3], fine[4:]]).T)
-        places = np.concatenate([samples[:, POSITION : POSITION + 3], samples[:, NORMAL : NORMAL + 3]], axis=1)
+        # A twig against the sky may have no sample of its own, and then takes the typical light.
+        values[samples[:, MATERIAL] < 0] = values[metered].mean(axis=0) if len(metered) else 1
+        places = samples.take([*range(POSITION, POSITION + 3), *range(NORMAL, NORMAL + 3), MATERIAL], axis=1)
+        totals = total_light(samples, surfaces.materials, lights, values)
         red, green, blue = map(float, caster.scene.sky)
-        light = Illumination(places, values, width, stride, spacing, lights, (red, green, blue), (0.0, 0.0, 0.0))
+        light = Illumination(
+            places, values, totals, width, stride, spacing, lights, (red, green, blue), (0.0, 0.0, 0.0)
+        )
 
-        probes, matte = samples[metered], surfaces.materials.copy()
-        radiance = shade(probes, pixels[metered], camera.width, surfaces.materials, light)
-        probes[:, ALBEDO : ALBEDO + 3], matte[:, EMISSION : EMISSION + 3], matte[:, METALLIC] = 1, 0, 0
-        gains = exposure(radiance, shade(probes, pixels[metered], camera.width, matte, light))
+        radiance = shade(samples[metered], pixels[metered], camera.width, surfaces.materials, light)
+        gains = exposure(radiance, totals[metered, :3])
         red, green, blue = (0.4 / gains).tolist()
         return light._replace(ambient=(red, green, blue)), gains
+
+
+def _batches(camera: Camera) -> Iterator[tuple[slice, np.ndarray]]:
+    """Runs of pixels, numbered row by row, each as a slice and as an array."""
+    count = camera.width * camera.height
+    for start in range(0, count, BATCH):
+        yield slice(start, start + BATCH), np.arange(start, min(start + BATCH, count))
 
 
 def _spread(camera: Camera) -> float:
@@ -153,19 +159,3 @@ def _turn(samples: np.ndarray, rotation: np.ndarray, normals: np.ndarray) -> Non
         x, y, z = samples[index, NORMAL], samples[index, NORMAL + 1], samples[index, NORMAL + 2]
         for axis in range(3):
             normals[index, axis] = rotation[axis, 0] * x + rotation[axis, 1] * y + rotation[axis, 2] * z
-
-
-@kernel
-def _edges(image: np.ndarray, objects: np.ndarray, faces: np.ndarray, width: int) -> np.ndarray:
-    """The pixels that show another face than a neighbour does, in a clearly different colour."""
-    marked = np.zeros(len(image), np.bool_)
-    for step in (1, width):
-        for index in range(len(image) - step):
-            other = index + step
-            if objects[index] != objects[other] or faces[index] != faces[other]:
-                contrast = 0
-                for channel in range(3):
-                    contrast = max(contrast, abs(np.int64(image[index, channel]) - np.int64(image[other, channel])))
-                if contrast > EDGE_CONTRAST:
-                    marked[index] = marked[other] = True
-    return np.flatnonzero(marked)

@@ -26,6 +26,8 @@ from copasg_datasets.graph import Vector
 
 # The columns of a lattice's light: diffuse RGB, glossy RGB, then how much of each light is in sight.
 DIFFUSE, GLOSS, SHADOWS = 0, 3, 6
+# Below this misfit a pixel lies on a smooth patch of the lattice, and simply interpolates its light.
+SMOOTH = 0.01
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 WHITE_BALANCE = 0.65
 TONE_STEPS = 4096
@@ -47,12 +49,13 @@ TONE_CURVE = _tone_curve()
 class Illumination(NamedTuple):
     """A view's light, measured at every `stride`-th pixel of every `stride`-th row, `spacing` radians apart.
 
-    `places` is (N, 6): the position and normal of each sample of the lattice, which is `width` samples wide. `values`
-    is (N, SHADOWS + L) for the L `lights`. `ambient` is the RGB that glass reflects.
+    `places` is (N, 7): the position, normal and material of each sample of the lattice, which is `width` samples wide.
+    `values` is (N, SHADOWS + L) for the L `lights`, and `totals` comes from `total_light`. Glass reflects `ambient`.
     """
 
     places: np.ndarray
     values: np.ndarray
+    totals: np.ndarray
     width: int
     stride: int
     spacing: float
@@ -67,7 +70,7 @@ def shade(
 ) -> np.ndarray:
     """The (N, 3) linear radiance of samples that were seen at (N,) pixels of an image `width` pixels wide."""
     result = np.empty((len(samples), 3), np.float32)
-    values, lights = light.values, light.lights
+    places, totals = light.places, light.totals
     for index in range(len(samples)):
         material, heading = int(samples[index, MATERIAL]), read(samples, index, HEADING)
         if material < 0:
@@ -75,40 +78,76 @@ def shade(
         else:
             row = int((pixels[index] + 0.5) / width)
             taps, weights = _taps(
-                light.places,
-                light.width,
-                light.spacing,
-                samples,
-                index,
-                (pixels[index] - row * width) / light.stride,
-                row / light.stride,
+                len(places), light.width, (pixels[index] - row * width) / light.stride, row / light.stride
             )
-            position, normal = read(samples, index, POSITION), read(samples, index, NORMAL)
-            diffuse = _mixed(values, taps, weights, DIFFUSE)
-            mirrored = _mixed(values, taps, weights, GLOSS) if is_glossy(materials, material) else diffuse
-            roughness, metallic = materials[material, ROUGHNESS], materials[material, METALLIC]
-            highlights, facing = (0.0, 0.0, 0.0), -dot(normal, heading)
-            for number in range(len(lights)):
-                seen = 0.0
-                for tap in range(4):
-                    seen += weights[tap] * values[np.uint64(taps[tap]), np.uint64(SHADOWS + number)]
-                if seen > 0:
-                    direction, share, breadth = arriving(lights, number, position, normal)
-                    power = read(lights, number, POWER)
-                    diffuse = moved(diffuse, power, seen * share)
-                    highlights = moved(
-                        highlights, power, seen * share * _lobe(normal, heading, direction, roughness, breadth)
-                    )
-            albedo = read(samples, index, ALBEDO)
-            grazing = (1 - facing) ** 5 * (1 - roughness) ** 2
-            plain = (0.04 * (1 - 0.6 * roughness) + 0.9 * grazing) * (1 - metallic)
-            specular = moved((plain, plain, plain), albedo, metallic)
-            color = scaled(tinted(albedo, diffuse), (1 - metallic) * (1 - plain))
-            color = moved(color, tinted(specular, moved(mirrored, highlights, 1.0)), 1.0)
+            normal = read(samples, index, NORMAL)
+            flat = scaled(read(samples, index, FLAT_NORMAL), 1 / (light.spacing * samples[index, DISTANCE] + 1e-30))
+            place = read(samples, index, POSITION), flat, normal
+            misfits = (
+                _misfit(places, taps[0], place),
+                _misfit(places, taps[1], place),
+                _misfit(places, taps[2], place),
+                _misfit(places, taps[3], place),
+            )
+            plain = max(misfits) < SMOOTH
+            for tap in taps:
+                plain &= places[np.uint64(tap), 6] == material
+            if plain:
+                diffuse, glossy = _mixed(totals, taps, weights, DIFFUSE), _mixed(totals, taps, weights, GLOSS)
+            else:
+                diffuse, glossy = _lit(
+                    samples, index, materials, light.lights, light.values, taps, _trusted(weights, misfits)
+                )
+            albedo, metallic = read(samples, index, ALBEDO), materials[material, METALLIC]
+            smoothness, slant = 1 - materials[material, ROUGHNESS], 1 + dot(normal, heading)
+            coat = (0.016 + 0.024 * smoothness + 0.9 * slant**5 * smoothness**2) * (1 - metallic)
+            color = scaled(tinted(albedo, diffuse), (1 - metallic) * (1 - coat))
+            color = moved(color, tinted(moved((coat, coat, coat), albedo, metallic), glossy), 1.0)
             color = moved(color, read(materials, material, EMISSION), 1.0)
         veil = samples[index, VEIL]
         write(result, index, 0, moved(scaled(tinted(color, read(samples, index, TINT)), 1 - veil), light.ambient, veil))
     return result
+
+
+@kernel
+def total_light(samples: np.ndarray, materials: np.ndarray, lights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(N, 6): the diffuse and the glossy RGB at the samples of the lattice themselves, with the direct light added."""
+    totals = np.zeros((len(samples), 6), np.float32)
+    for index in range(len(samples)):
+        if samples[index, MATERIAL] >= 0:
+            diffuse, glossy = _lit(
+                samples, index, materials, lights, values, (index, index, index, index), (1.0, 0.0, 0.0, 0.0)
+            )
+            write(totals, index, DIFFUSE, diffuse)
+            write(totals, index, GLOSS, glossy)
+    return totals
+
+
+@inner
+def _lit(
+    samples: np.ndarray,
+    index: int,
+    materials: np.ndarray,
+    lights: np.ndarray,
+    values: np.ndarray,
+    taps: tuple,
+    weights: tuple,
+) -> tuple[Vector, Vector]:
+    """A sample's diffuse and glossy light, with bounces and shadows from a mix of four samples of the lattice."""
+    material, heading = int(samples[index, MATERIAL]), read(samples, index, HEADING)
+    position, normal = read(samples, index, POSITION), read(samples, index, NORMAL)
+    diffuse = _mixed(values, taps, weights, DIFFUSE)
+    glossy = _mixed(values, taps, weights, GLOSS) if is_glossy(materials, material) else diffuse
+    for number in range(len(lights)):
+        seen = 0.0
+        for tap in range(4):
+            seen += weights[tap] * values[np.uint64(taps[tap]), np.uint64(SHADOWS + number)]
+        if seen > 0:
+            direction, share, breadth = arriving(lights, number, position, normal)
+            power = scaled(read(lights, number, POWER), seen * share)
+            diffuse = moved(diffuse, power, 1.0)
+            glossy = moved(glossy, power, _lobe(normal, heading, direction, materials[material, ROUGHNESS], breadth))
+    return diffuse, glossy
 
 
 @inner
@@ -122,33 +161,31 @@ def _lobe(normal: Vector, heading: Vector, direction: Vector, roughness: float, 
 
 
 @inner
-def _taps(places: np.ndarray, width: int, spacing: float, samples: np.ndarray, index: int, x: float, y: float) -> tuple:
-    """The four samples of the lattice around (x, y), and weights that all but ignore those on other surfaces."""
-    left, top = int(x), int(y)
-    across, down = x - left + 0.01, y - top + 0.01
+def _taps(count: int, width: int, x: float, y: float) -> tuple:
+    """The four samples around (x, y) in a lattice of `count`, and their bilinear weights."""
+    left, top = int(x + 1e-6), int(y + 1e-6)
+    across, down = x - left, y - top
     first = top * width + left
-    right, below = 1 if left + 1 < width else 0, width if first + width < len(places) else 0
-    taps = first, first + right, first + below, first + below + right
-    scale = 1 / (spacing * samples[index, DISTANCE] + 1e-30)
-    place = (
-        read(samples, index, POSITION),
-        scaled(read(samples, index, FLAT_NORMAL), scale),
-        read(samples, index, NORMAL),
-    )
-    a = (1 - across) * (1 - down) * _likeness(places, taps[0], place)
-    b = across * (1 - down) * _likeness(places, taps[1], place)
-    c = (1 - across) * down * _likeness(places, taps[2], place)
-    d = across * down * _likeness(places, taps[3], place)
-    scale = 1 / (a + b + c + d + 1e-300)
-    return taps, (a * scale, b * scale, c * scale, d * scale)
+    right, below = 1 if left + 1 < width else 0, width if first + width < count else 0
+    weights = (1 - across) * (1 - down), across * (1 - down), (1 - across) * down, across * down
+    return (first, first + right, first + below, first + below + right), weights
 
 
 @inner
-def _likeness(places: np.ndarray, tap: int, place: tuple) -> float:
+def _misfit(places: np.ndarray, tap: int, place: tuple) -> float:
+    """How far a sample of the lattice is from a place's plane and from its normal: 0 on the same flat surface."""
     position, flat, normal = place
-    other = read(places, tap, 3)
-    height, bend = dot(minus(read(places, tap, 0), position), flat), 1 - dot(other, normal)
-    return (dot(other, other) + 1e-12) / (1 + height * height + 30 * bend * bend) ** 2
+    height, bend = dot(minus(read(places, tap, 0), position), flat), 1 - dot(read(places, tap, 3), normal)
+    return height * height + 30 * bend * bend
+
+
+@inner
+def _trusted(weights: tuple, misfits: tuple) -> tuple:
+    """Bilinear weights, changed to all but ignore samples on other surfaces."""
+    a, b = (weights[0] + 0.01) / (1 + misfits[0]) ** 2, (weights[1] + 0.01) / (1 + misfits[1]) ** 2
+    c, d = (weights[2] + 0.01) / (1 + misfits[2]) ** 2, (weights[3] + 0.01) / (1 + misfits[3]) ** 2
+    scale = 1 / (a + b + c + d + 1e-300)
+    return a * scale, b * scale, c * scale, d * scale
 
 
 @inner

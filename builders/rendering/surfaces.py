@@ -128,7 +128,9 @@ def _describe(
 ) -> None:
     """Fill the given rows of `samples`. Unless they are `fresh`, they add to the path that those rows hold."""
     first_faces, vertices, faces, normals, uvs, colors, face_materials, materials, texels, levels = surfaces
-    zero = (0.0, 0.0, 0.0)
+    zero = a = plane = (0.0, 0.0, 0.0)
+    sides, gradients, corner_uv, corners = (zero, zero), (zero, zero), (0.0, 0.0), (0, 0, 0)
+    known, material, texture = -1, 0, 0
     for index, row in enumerate(rows):
         if fresh:
             write(samples, row, TINT, (1.0, 1.0, 1.0))
@@ -142,27 +144,29 @@ def _describe(
                 write(samples, row, column, zero)
             continue
         face = first_faces[objects[index]] + hit_faces[index]
-        material = face_materials[face]
-        corners = faces[face, 0], faces[face, 1], faces[face, 2]
+        if face != known:
+            known, material = face, np.int64(face_materials[face])
+            corners = np.int64(faces[face, 0]), np.int64(faces[face, 1]), np.int64(faces[face, 2])
+            a = read(vertices, corners[0], 0)
+            sides = minus(read(vertices, corners[1], 0), a), minus(read(vertices, corners[2], 0), a)
+            plane = unit(cross(sides[0], sides[1]))
+            plane = plane if dot(plane, plane) > 0.5 else heading
+            texture = int(materials[material, TEXTURE]) if spread else -1
+            if texture >= 0 and np.isnan(uvs[corners[0], 0]):
+                corner_uv, gradients = _projected(a, plane, materials[material, TEXTURE_SIZE])
+            elif texture >= 0:
+                corner_uv, gradients = _mapped(uvs, corners, sides)
         second, third = np.float64(weights[index, 0]), np.float64(weights[index, 1])
-        a = read(vertices, corners[0], 0)
-        sides = minus(read(vertices, corners[1], 0), a), minus(read(vertices, corners[2], 0), a)
-        position = moved(moved(a, sides[0], second), sides[1], third)
-        flat = unit(cross(sides[0], sides[1]))
-        flat = flat if dot(flat, heading) < 0 else scaled(flat, -1.0)
-        flat = flat if dot(flat, flat) > 0.5 else scaled(heading, -1.0)
+        offset = moved(scaled(sides[0], second), sides[1], third)
+        position = moved(a, offset, 1.0)
+        flat = plane if dot(plane, heading) < 0 else scaled(plane, -1.0)
         normal = _facing(unit(_blend(normals, (3 * face, 3 * face + 1, 3 * face + 2), second, third)), flat, heading)
-        step = minus(position, read(rays, index, 0))
-        distance = samples[row, DISTANCE] + np.sqrt(dot(step, step))
+        distance = samples[row, DISTANCE] + abs(dot(minus(position, read(rays, index, 0)), heading))
         albedo, alpha = _blend(colors, corners, second, third), 1.0
-        texture = int(materials[material, TEXTURE])
-        if texture < 0 or spread == 0:
+        if texture < 0:
             albedo = tinted(albedo, read(materials, material, MEAN_COLOR))
         else:
-            if np.isnan(uvs[corners[0], 0]):
-                uv, gradients = _projected(position, flat, materials[material, TEXTURE_SIZE])
-            else:
-                uv, gradients = _mapped(uvs, corners, sides, second, third)
+            uv = corner_uv[0] + dot(gradients[0], offset), corner_uv[1] + dot(gradients[1], offset)
             long, short = _footprint(flat, heading, spread * distance)
             long_uv, short_uv = (
                 (dot(gradients[0], long), dot(gradients[1], long)),
@@ -216,15 +220,15 @@ def _projected(position: Vector, flat: Vector, size: float) -> tuple:
 
 
 @inner
-def _mapped(uvs: np.ndarray, corners: tuple, sides: tuple, second: float, third: float) -> tuple:
-    """The uv between a face's corners, and the gradients of u and v in space."""
+def _mapped(uvs: np.ndarray, corners: tuple, sides: tuple) -> tuple:
+    """The uv of a face's first corner, and the gradients of u and v in space."""
     crossed = cross(sides[0], sides[1])
     crossed = scaled(crossed, 1 / (dot(crossed, crossed) + 1e-300))
     to_second, to_third = cross(sides[1], crossed), cross(crossed, sides[0])
     u, v = np.float64(uvs[corners[0], 0]), np.float64(uvs[corners[0], 1])
     u1, v1, u2, v2 = uvs[corners[1], 0] - u, uvs[corners[1], 1] - v, uvs[corners[2], 0] - u, uvs[corners[2], 1] - v
     gradients = moved(scaled(to_second, u1), to_third, u2), moved(scaled(to_second, v1), to_third, v2)
-    return (u + second * u1 + third * u2, v + second * v1 + third * v2), gradients
+    return (u, v), gradients
 
 
 @inner

@@ -9,7 +9,7 @@ from copasg_builders.compiled import inner
 
 LARGEST_SIDE = 2048
 LEVELS = 12
-MOST_TAPS = 4
+MOST_TAPS = 3
 
 _ENCODED = np.arange(1024) / 1020
 # Linear values of sRGB ones, in quarter steps, since blending gives fractions.

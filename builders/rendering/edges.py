@@ -1,0 +1,63 @@
+"""Smooth the staircases that one ray per pixel leaves along edges."""
+
+import numpy as np
+
+from copasg_builders.compiled import inner, kernel
+
+CONTRAST = 10
+REACH = 8
+SOFTNESS = 0.14
+
+
+@kernel
+def smooth_edges(image: np.ndarray, objects: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """A copy of an (H, W, 3) uint8 image, antialiased between pixels that show different (H, W) objects or faces.
+
+    A straight edge runs between two rows for a stretch and then steps to the next. The true edge crosses the middle of
+    each step, so a pixel's distance from the steps at both ends of its stretch tells how much of it the other side
+    covers. The same holds for columns.
+    """
+    height, width = objects.shape
+    colors, owners, parts = image.reshape(-1, 3), objects.ravel(), faces.ravel()
+    result = colors.copy()
+    for across, along in ((width, 1), (1, width)):
+        for first in range(len(colors) - across):
+            second = first + across
+            if (owners[first] == owners[second]) & (parts[first] == parts[second]):
+                continue
+            contrast = _difference(colors, first, second)
+            if contrast < CONTRAST or (across == 1 and second % width == 0):
+                continue
+            place, size = (first % width, width) if along == 1 else (first // width, height)
+            back, back_side = _stretch(colors, first, second, -along, min(REACH, place), contrast)
+            ahead, ahead_side = _stretch(colors, first, second, along, min(REACH, size - 1 - place), contrast)
+            nearest, side = (back, back_side) if back < ahead else (ahead, ahead_side)
+            covered = side * (0.5 - (nearest + 0.5) / (back + ahead + 1))
+            for pixel, other, share in ((first, second, covered), (second, first, -covered)):
+                for channel in range(3):
+                    change = (np.float64(colors[other, channel]) - colors[pixel, channel]) * max(share, SOFTNESS)
+                    result[pixel, channel] = min(max(result[pixel, channel] + change + 0.5, 0), 255)
+    return result.reshape(image.shape)
+
+
+@inner
+def _difference(colors: np.ndarray, first: int, second: int) -> int:
+    total = 0
+    for channel in range(3):
+        total += abs(np.int64(colors[np.uint64(first), channel]) - np.int64(colors[np.uint64(second), channel]))
+    return total // 3
+
+
+@inner
+def _stretch(colors: np.ndarray, first: int, second: int, step: int, most: int, contrast: int) -> tuple[int, int]:
+    """How many steps further the edge between two pixels runs, and how it ends.
+
+    It ends with 1 if the second pixel's colour takes over both lines, -1 if the first one's does, and otherwise 0.
+    """
+    for count in range(most):
+        shift = (count + 1) * step
+        first_changes = 2 * _difference(colors, first, first + shift) > contrast
+        second_changes = 2 * _difference(colors, second, second + shift) > contrast
+        if first_changes or second_changes:
+            return count, int(first_changes) - int(second_changes)
+    return most, 0

@@ -72,8 +72,9 @@ def stack(layout: Layout, anchor: str, pieces: Mapping[str, float], chance: floa
             continue
         model, left = layout.stock.make(weighted(rng, pieces)), most
         for _ in range(4 * most):
-            reach = [max(0.03, own - other) * 0.4 for own, other in zip(host.model.size[:2], model.size)]
-            pose = host.pose.moved(*(rng.uniform(-1, 1) * span for span in reach), turn=rng.uniform(0, math.tau))
+            play = (max(0.03, own - other) for own, other in zip(host.model.size[:2], model.size))
+            forward, aside = (rng.uniform(-0.4, 0.4) * span for span in play)
+            pose = host.pose.moved(forward, aside, turn=rng.uniform(0, math.tau))
             if left and layout.drop(model, pose._replace(z=host.top + 0.01), host, sag=0.015):
                 placed, left = True, left - 1
                 model = model if rng.random() < 0.6 else layout.stock.make(weighted(rng, pieces))

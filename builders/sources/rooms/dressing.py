@@ -63,7 +63,8 @@ class Dresser:
         """Each book of a row or pile gets its own cover. Regions that are pale and grey are the pages."""
         covers = self._rng.sample(self._decor.covers, 7)
         pages = np.array([min(material.color) > 0.4 and np.ptp(material.color) < 0.1 for material in own])
-        chosen = np.where(pages[model.mesh.regions], len(covers), parts_of(model.mesh) % len(covers))
+        regions = model.mesh.regions
+        chosen = np.where(pages[regions], len(covers), (parts_of(model.mesh) + regions) % len(covers))
         return Appearance((*covers, _PAPER), chosen.astype(np.int32))
 
     def _wall_materials(self, model: Model) -> tuple[Material, ...]:

@@ -64,7 +64,8 @@ def washstand(layout: Layout) -> bool:
 
 def _run(layout: Layout, style: Style, wall: Wall, side: int, wanted: list[str], length: float) -> list[Thing]:
     """Stand units in a row from one end of a wall, and take them off `wanted`. The row steps over obstacles."""
-    rng, units, covered = layout.rng, [], WALL_GAP
+    rng, covered = layout.rng, WALL_GAP
+    units: list[Thing] = []
     while wanted and sum(unit.model.size[1] for unit in units) < length:
         sink = None
         if wanted[0] == "sink":

@@ -101,11 +101,11 @@ def _walls(corners: np.ndarray) -> tuple[Wall, ...]:
     mitres = np.tan((headings - np.roll(headings, 1)) / 2).tolist()
     return tuple(
         Wall(
-            Pose(*(corner + edge / 2).tolist(), z=0.0, yaw=float(heading) + math.pi / 2),
+            Pose(x, y, 0.0, heading + math.pi / 2),
             math.hypot(*edge),
             (mitres[(index + 1) % len(corners)], mitres[index]),
         )
-        for index, (corner, edge, heading) in enumerate(zip(corners, edges, headings))
+        for index, ((x, y), edge, heading) in enumerate(zip((corners + edges / 2).tolist(), edges, headings.tolist()))
     )
 
 

@@ -299,8 +299,8 @@ RECIPES = {
     ),
     "office": Recipe(
         1.5,
-        Proportions((9, 25)),
-        Finishes(_DRY.floor | {"carpet": 5}, _WALLS, _DRY.dado),
+        Proportions((9, 22)),
+        Finishes({**_DRY.floor, "carpet": 5}, _WALLS, _DRY.dado),
         (0.8, 1.1),
         0.35,
         (

@@ -56,8 +56,10 @@ def bricks(rng: Random, color: np.ndarray, mortar: np.ndarray) -> np.ndarray:
 
 
 def marble(rng: Random, color: np.ndarray, vein: np.ndarray) -> np.ndarray:
-    wave = np.abs(np.sin(np.pi * (_ACROSS * rng.randint(1, 2) + _DOWN) + 1.3 * noise(rng, 1.7)))
-    return _shaded(_mixed(color, vein, 0.7 * (1 - wave) ** rng.randint(3, 8)), 1 + 0.02 * noise(rng, 1.2))
+    wave = np.abs(np.sin(np.pi * (_ACROSS * rng.randint(1, 2) + _DOWN) + noise(rng, 2.0)))
+    return _shaded(
+        _mixed(color, vein, rng.uniform(0.2, 0.55) * (1 - wave) ** rng.randint(3, 8)), 1 + 0.02 * noise(rng, 1.2)
+    )
 
 
 def pattern(rng: Random, color: np.ndarray, other: np.ndarray, weave: float) -> np.ndarray:

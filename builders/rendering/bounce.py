@@ -43,7 +43,7 @@ CELL_BITS = 15
 # No single ray may bring more than this many times the mean, or a small bright spot would leave blotches.
 BRIGHTEST = 12.0
 # Stands in for the bounces that are cut off, and keeps a room without any light from being black.
-FILL, DARKNESS = 0.12, 1e-3
+FILL, DARKNESS = 0.07, 1e-3
 
 
 def gather(

@@ -6,7 +6,8 @@ from copasg_builders.compiled import inner, kernel
 
 CONTRAST = 10
 REACH = 8
-SOFTNESS = 0.14
+# The least share that a pixel at an edge takes from across it, and the same for a line one pixel wide.
+SOFTNESS, THIN = 0.12, 0.26
 
 
 @kernel
@@ -34,6 +35,10 @@ def smooth_edges(image: np.ndarray, objects: np.ndarray, faces: np.ndarray) -> n
             nearest, side = (back, back_side) if back < ahead else (ahead, ahead_side)
             covered = side * (0.5 - (nearest + 0.5) / (back + ahead + 1))
             for pixel, other, share in ((first, second, covered), (second, first, -covered)):
+                beyond = 2 * pixel - other
+                # What shows in one line of pixels only is mostly thinner than that line.
+                if 0 <= beyond < len(colors) and 3 * _difference(colors, beyond, other) < contrast:
+                    share = max(share, THIN)
                 for channel in range(3):
                     change = (np.float64(colors[other, channel]) - colors[pixel, channel]) * max(share, SOFTNESS)
                     result[pixel, channel] = min(max(result[pixel, channel] + change + 0.5, 0), 255)

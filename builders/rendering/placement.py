@@ -5,7 +5,7 @@ tries a few positions and directions, and keeps the one that shows the most, fav
 views have neglected.
 """
 
-from collections import Counter
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -23,6 +23,8 @@ MARKS = 4
 MOST_MARKED_OBJECTS = 256
 CLEARANCE = 0.22
 ATTEMPTS = 20
+# A view avoids the poses of this many earlier ones.
+REMEMBERED = 60
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,9 @@ def _cameras(caster: Caster, rng: np.random.Generator, width: int, height: int) 
     indoors = len(interior.points) > 0
     marks = _landmarks(caster, rng)
     subjects = _subjects(caster)
-    size = float(np.linalg.norm(np.ptp(subjects.reshape(-1, 3), axis=0)))
+    size = max(float(np.linalg.norm(np.ptp(subjects.reshape(-1, 3), axis=0))), 1e-6)
     times_seen = np.zeros(len(marks.ids))
-    poses: Counter[tuple[int, ...]] = Counter()
+    recent: deque[np.ndarray] = deque(maxlen=REMEMBERED)
     while True:
         fov = rng.triangular(40, 65, 100) if indoors else rng.uniform(35, 80)
         half = np.tan(np.radians(fov) / 2) * np.array([1, height / width])
@@ -68,11 +70,12 @@ def _cameras(caster: Caster, rng: np.random.Generator, width: int, height: int) 
         shares = (framed.reshape(*forwards.shape[:2], -1, MARKS) * shown[:, None]).sum(axis=-1)
         seen = np.minimum(shares * 2500, 1)
         scores = (seen @ novelty + 1e-3) * _composition(caster, positions, axes, half, 0.9 if indoors else 0.1 * size)
-        keys = _pose_keys(positions / (1.0 if indoors else max(size, 1e-6)), forwards)
-        scores *= 0.8 ** np.array([poses[key] for key in keys]).reshape(scores.shape)
+        poses = np.concatenate(np.broadcast_arrays(positions[:, None] / (1.5 if indoors else size), 2 * forwards), -1)
+        if recent:
+            scores *= (1 - 0.6 * np.exp(-((poses[:, :, None] - np.array(recent)) ** 2).sum(axis=-1))).prod(axis=-1)
         place, turn = np.unravel_index(scores.argmax(), scores.shape)
         times_seen += seen[place, turn]
-        poses[keys[scores.argmax()]] += 1
+        recent.append(poses[place, turn])
         right, down, forward = axes[place, turn]
         roll = np.radians(np.clip(rng.normal(0, 2.5), -8, 8)) if rng.random() < 0.7 else 0.0
         up = np.sin(roll) * right - np.cos(roll) * down
@@ -119,8 +122,7 @@ def _indoor_positions(caster: Caster, interior: Interior, rng: np.random.Generat
         lowest, highest = ((1.1, 1.8), (0.35, 1.1), (1.8, 2.5))[rng.choice(3, p=(0.62, 0.2, 0.18))]
         chosen = rng.choice(len(weights), tries, p=weights / weights.sum())
         starts = interior.points[chosen]
-        angles = rng.uniform(0, 2 * np.pi, tries)
-        headings = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(tries)])
+        headings = _directions(rng.uniform(0, 2 * np.pi, tries), np.zeros(tries))
         runs = caster.cast(starts, headings).distances
         runs = np.maximum(np.where(np.isfinite(runs), runs, 0) - 1.3 * CLEARANCE, 0)
         ends = starts + headings * (runs * rng.random(tries) ** 0.35)[:, None]
@@ -137,17 +139,13 @@ def _indoor_positions(caster: Caster, interior: Interior, rng: np.random.Generat
 
 
 def _outdoor_positions(caster: Caster, subjects: np.ndarray, half: float, rng: np.random.Generator) -> np.ndarray:
-    """(P, 3) points under open sky, at one elevation, from which the subjects about fill the view."""
+    """(P, 3) points under open sky, from which the subjects about fill the view."""
     low, high = subjects[:, 0].min(axis=0), subjects[:, 1].max(axis=0)
     radius = max(float(np.linalg.norm(high - low)) / 2, 1e-3)
     for attempt in range(ATTEMPTS):
-        elevation = np.radians(rng.triangular(3, 20, 65))
-        angles = rng.uniform(0, 2 * np.pi, POSITIONS)
-        level = np.cos(elevation)
-        outward = np.column_stack(
-            [level * np.cos(angles), level * np.sin(angles), np.full(POSITIONS, np.sin(elevation))]
-        )
-        points = (low + high) / 2 + outward * radius * (0.3 + rng.uniform(0.35, 0.9) / half) * 1.2**attempt
+        elevations = np.radians(rng.triangular(3, 20, 65) * rng.uniform(0.4, 1, 2 * POSITIONS))
+        outward = _directions(rng.uniform(0, 2 * np.pi, 2 * POSITIONS), elevations)
+        points = (low + high) / 2 + outward * radius * (0.4 + rng.uniform(0.5, 1.0) / half) * 1.2**attempt
         open_air = (caster.cast(points[:, None], PANORAMA).objects < 0).mean(axis=1) >= 0.2
         free = open_air & (caster.clearance(points) >= min(CLEARANCE, 0.1 * radius))
         if free.any():
@@ -180,7 +178,7 @@ def _indoor_directions(
     typical = (np.arctan2(offsets[..., 2], np.hypot(offsets[..., 0], offsets[..., 1])) * weights).sum(axis=1)
     pitch = (np.arctan2(z, np.hypot(x, y)) + typical[:, None]) / 2 + rng.normal(-0.1, 0.3) * np.arctan(half[1])
     pitch = np.clip(pitch, np.radians(-60), np.radians(25))
-    return np.stack([np.cos(pitch) * np.cos(yaw), np.cos(pitch) * np.sin(yaw), np.sin(pitch)], axis=-1)
+    return _directions(yaw, pitch)
 
 
 def _outdoor_directions(
@@ -192,6 +190,10 @@ def _outdoor_directions(
     offsets = middle + (centres - middle) * rng.uniform(0, 0.8, (DIRECTIONS, 1)) - positions[:, None]
     forwards = _unit(offsets) + rng.normal(0, 0.08 * half.min(), 3)
     return _unit(forwards)
+
+
+def _directions(yaw: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+    return np.stack([np.cos(pitch) * np.cos(yaw), np.cos(pitch) * np.sin(yaw), np.sin(pitch)], axis=-1)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -214,11 +216,4 @@ def _composition(caster: Caster, positions: np.ndarray, axes: np.ndarray, half: 
     """(P, D) factors up to 1, which fall as things closer than `near` metres fill the image."""
     grid = np.array([[x * half[0], y * half[1], 1] for x in (-0.75, -0.25, 0.25, 0.75) for y in (-0.66, 0, 0.66)])
     depths = caster.cast(positions[:, None, None], grid @ axes).distances
-    return np.minimum(depths / max(near, 1e-9), 1).mean(axis=-1) ** 3 + 1e-9
-
-
-def _pose_keys(positions: np.ndarray, forwards: np.ndarray) -> list[tuple[int, ...]]:
-    """For each of the (P, D) cameras in turn, its cell on the floor and the eighth of the compass that it faces."""
-    sectors = np.floor(np.arctan2(forwards[..., 1], forwards[..., 0]) / (np.pi / 4)).astype(int).tolist()
-    cells = np.floor(positions[:, :2]).astype(int).tolist()
-    return [(*cell, sector) for cell, row in zip(cells, sectors) for sector in row]
+    return np.minimum(depths / near, 1).mean(axis=-1) ** 3 + 1e-9

@@ -183,7 +183,7 @@ def _describe(
             samples[row, FATE] = PASSES
         elif materials[material, GLASS]:
             samples[row, FATE] = PASSES
-            samples[row, VEIL] += (1 - samples[row, VEIL]) * (0.035 + 0.7 * (1 + dot(normal, heading)) ** 3)
+            samples[row, VEIL] += (1 - samples[row, VEIL]) * (0.025 + 0.7 * (1 + dot(normal, heading)) ** 3)
             write(samples, row, TINT, tinted(read(samples, row, TINT), moved((0.7, 0.7, 0.7), albedo, 0.3)))
         elif materials[material, METALLIC] > 0.7 and materials[material, ROUGHNESS] < 0.12:
             samples[row, FATE] = REFLECTS

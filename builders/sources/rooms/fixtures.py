@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from copasg_builders.sources.rooms.chance import Count, Span
 from copasg_builders.sources.rooms.cloth import draped
+from copasg_builders.sources.rooms.contact import fall
 from copasg_builders.sources.rooms.furniture import walls_for
 from copasg_builders.sources.rooms.joinery import rail
 from copasg_builders.sources.rooms.layout import GAP, Layout
@@ -58,9 +59,10 @@ def towel_rail(layout: Layout) -> bool:
     count = 1 + (width > 0.65)
     for index in range(count):
         cloth = draped(rng, (width - 0.08) / count * rng.uniform(0.7, 0.92), 0.022, rng.uniform(0.3, 0.55), 0, 0.012)
-        mesh = cloth.mapped(rotation(2, math.pi / 2))
-        pose = bar.pose.moved(0.035, (width - 0.08) * ((index + 0.5) / count - 0.5), 0.02 + GAP)
-        layout.fix(Model("towel", "hanging towel", mesh), pose, bar)
+        model = Model("towel", "hanging towel", cloth.mapped(rotation(2, math.pi / 2)))
+        pose = bar.pose.moved(0.035, (width - 0.08) * ((index + 0.5) / count - 0.5), 0.025)
+        distance, _ = fall(Thing(model, pose).corners, bar.corners)
+        layout.fix(model, pose.moved(up=GAP - distance), bar)
     return True
 
 

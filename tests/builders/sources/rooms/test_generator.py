@@ -171,7 +171,7 @@ def test_a_room_holds_only_its_own_splits_assets(split, monkeypatch):
     made, make = [], pieces.Stock.make
     monkeypatch.setattr(pieces.Stock, "make", lambda *args, **sizes: made.append(make(*args, **sizes)) or made[-1])
     generate_room(5, split)
-    assert {model.asset.split for model in made} == {split}
+    assert {model.asset.split for model in made if model.asset} == {split}
 
 
 def test_a_seed_gives_the_same_room_in_any_process():

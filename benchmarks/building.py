@@ -94,9 +94,9 @@ def report_contents(folder):
     for split in splits.values():
         total += split
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-    print(
-        f"\n{total.scenes:,} scenes, {total.views:,} views, {size / 1e6:,.0f} MB: {size / 1e6 / total.views:.3f} MB a view"
-    )
+    megabytes = size / 1e6
+    print(f"\n{total.scenes:,} scenes, {total.views:,} views, {megabytes:,.0f} MB")
+    print(f"{megabytes / total.views:.3f} MB a view")
     for name, count in column_bytes(folder).most_common(8):
         print(f"  {name:34}{count / 1e3 / total.views:7.1f} kB a view")
     columns = {**splits, "all": total}

@@ -14,6 +14,7 @@ import datasets
 
 from copasg_builders import build
 from copasg_builders.pipeline import building, output, work
+from copasg_builders.pipeline.jobs import attempt
 from copasg_builders.pipeline.workers import Pool
 from copasg_builders.rendering.placement import place_cameras
 from tests.shapes import box, small_room
@@ -54,7 +55,7 @@ def wait_for(condition, seconds=240):
 @contextmanager
 def _pool_of_one_thread(processes, threads, scratch, progress):
     with ThreadPoolExecutor(1) as executor:
-        yield Pool(lambda job: executor.submit(work.attempt, job, threads, scratch), lambda: 1)
+        yield Pool(lambda job: executor.submit(attempt, job, threads, scratch), lambda: 1)
 
 
 def build_here(*arguments, small=True, **options):

@@ -15,6 +15,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from copasg_builders.compiled import cores
 from copasg_builders.pipeline.cluster import cluster_pool
+from copasg_builders.pipeline.fields import FieldsJob, fields_folder
 from copasg_builders.pipeline.jobs import Failure
 from copasg_builders.pipeline.output import Output, open_output
 from copasg_builders.pipeline.plans import Item, Plan, Request, make_plan
@@ -86,6 +87,7 @@ def build(
     unit: str | None = None,
     objects: Any = None,
     cameras: Any = None,
+    vdb: bool = False,
     progress: bool = True,
 ) -> Report:
     """Write a dataset that `load_dataset(output)` opens. The arguments are those of `copasg build`.
@@ -108,11 +110,17 @@ def build(
     count = DEFAULT_SCENES if scenes is None else scenes
     request = Request(_source(source, items), items, count, split, int(seed), views, cameras, renderer, options)
     _check(request, scenes, workers, scheduler)
+    if vdb:
+        from copasg_builders.proto.vdb_process import interpreter
+
+        interpreter()
     with open_output(Path(output)) as folder:
         plan = make_plan(request, folder, progress)
         before = len(folder.stored)
         try:
             failures = _carry_out(plan, folder, workers or cores(), scheduler, progress)
+            if vdb:
+                failures |= _write_fields(folder, workers or cores(), progress)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise
@@ -151,6 +159,21 @@ def _carry_out(plan: Plan, folder: Output, workers: int, scheduler: str | None, 
         raise InputError(f"None of the {len(failures):,} scenes could be built, for the reasons above.")
     folder.finish()
     return {name: failure.message for name, failure in failures.items()}
+
+
+def _write_fields(folder: Output, workers: int, progress: bool) -> dict[str, str]:
+    """Write the .vdb files of all finished scenes, on this machine, and return the failures."""
+    jobs = [
+        FieldsJob(f"the fields of {stored.scene_id}", stored.folder, fields_folder(folder.folder, stored.scene_id))
+        for stored in folder.stored.values()
+    ]
+    failures, alone = {}, len(jobs) == 1
+    with local_pool(workers, 1, folder.drafts.resolve(), progress and alone) as pool, logging_redirect_tqdm():
+        for job, failure in tqdm(pool.run(jobs), "Fields", len(jobs), unit="scene", disable=alone or not progress):
+            if failure:
+                failures[job.name] = failure.message
+                log.error("Could not write %s: %s", job.name, failure.message)
+    return failures
 
 
 def _pool(

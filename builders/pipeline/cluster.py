@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import cloudpickle
 
-from copasg_builders.pipeline.jobs import Failure, Finished
+from copasg_builders.pipeline.jobs import Failure, Finished, attempt
 from copasg_builders.pipeline.workers import Pool
 from copasg_datasets.errors import InputError
 
@@ -57,6 +57,4 @@ def cluster_pool(address: str) -> Iterator[Pool]:
 
 
 def build_scene(job: bytes) -> Finished | Failure:
-    from copasg_builders.pipeline.work import attempt
-
     return attempt(pickle.loads(job))

@@ -1,9 +1,11 @@
 """One scene's work, as plain data that any process or machine can carry out."""
 
+import tempfile
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,7 +13,14 @@ import copasg_builders
 from copasg_builders.pipeline.sources import Source
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import Camera
+from copasg_datasets.errors import InputError
 from copasg_datasets.layout import digest
+
+
+class Task(Protocol):
+    """What a worker does. Each imports its work inside `run`, so that the process that plans stays small."""
+
+    def run(self, workdir: Path, threads: int, progress: bool) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,11 @@ class Job:
     cameras: Any = None
     cycles: bool = False
 
+    def run(self, workdir: Path, threads: int, progress: bool) -> "Finished":
+        from copasg_builders.pipeline.work import build_scene
+
+        return build_scene(self, workdir, threads, progress)
+
     def given_cameras(self, scene: Scene) -> list[Camera]:
         return [] if self.cameras is None else copasg_builders.read_cameras(self.cameras, scene.frame)
 
@@ -51,6 +65,19 @@ class Failure:
 
     message: str
     mendable: bool = False
+
+
+def attempt(task: Task, threads: int = 1, scratch: Path | None = None, progress: bool = False) -> Any:
+    """A task's result or its `Failure`. Its temporary files go under `scratch`."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="copasg-", dir=scratch) as workdir:
+            return task.run(Path(workdir), threads, progress)
+    except InputError as error:
+        return Failure(str(error), mendable=True)
+    except OSError as error:
+        return Failure(str(error))
+    except Exception:
+        return Failure(traceback.format_exc().rstrip())
 
 
 def inputs_digest(scene: Scene, cameras: list[Camera]) -> str:

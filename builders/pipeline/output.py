@@ -13,6 +13,7 @@ from typing import Any
 import orjson
 from filelock import FileLock, Timeout
 
+from copasg_builders.pipeline.fields import fields_folder
 from copasg_builders.pipeline.jobs import Finished, Job
 from copasg_datasets.card import FIGURE, card_text, is_edited, plot_predicates
 from copasg_datasets.errors import InputError
@@ -84,6 +85,9 @@ class Output:
             _write(draft / f"{config}.arrow", shard)
         _write(draft / RECORD, orjson.dumps(record))
         scene.parent.mkdir(parents=True, exist_ok=True)
+        # Fields under this id are those of an earlier version of the scene.
+        if (fields := fields_folder(self.folder, job.scene_id)).exists():
+            shutil.rmtree(fields)
         draft.rename(scene)
         self._count(scene, record)
         self._write_card(figure=False)
@@ -131,12 +135,12 @@ class Output:
 def open_output(folder: Path) -> Iterator[Output]:
     """Lock a folder that is new, empty or a dataset. If it gains no scene, it is left as it was found."""
     if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. {ELSEWHERE}.")
+        raise InputError(f"The output {folder} is a file. {ELSEWHERE}.")
     found = sorted(set(os.listdir(folder)) - _LITTER) if folder.exists() else []
     if MANIFEST in found:
         read_manifest(folder)
     elif found:
-        raise InputError(f"{folder} is not a copasg dataset, and holds other files ({found[0]}). {ELSEWHERE}.")
+        raise InputError(f"The output {folder} is not a copasg dataset, and holds files ({found[0]}). {ELSEWHERE}.")
     created = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     try:

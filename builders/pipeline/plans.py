@@ -77,8 +77,8 @@ def make_plan(request: Request, output: Output, progress: bool = False) -> Plan:
     for job in done:
         if (split := output.stored[job.number].split) != job.split:
             raise InputError(
-                f"{output.folder} has {job.name} in the split {split!r}, and this command puts it in {job.split!r}.\n"
-                f"Scenes never move between splits. {ELSEWHERE}."
+                f"The dataset {output.folder} has {job.name} in the split {split!r}, "
+                f"and this command puts it in {job.split!r}.\nScenes never move between splits. {ELSEWHERE}."
             )
     if request.items and remaining:
         _check_all_named(request, jobs, output)
@@ -100,7 +100,7 @@ def _check_settings(output: Output, wanted: dict[str, Any]) -> None:
     else:
         problem = "was built by another version of copasg, whose generator, renderer or measurements differ"
     raise InputError(
-        f"{output.folder} {problem}.\n"
+        f"The dataset {output.folder} {problem}.\n"
         f"One dataset never mixes the two. {ELSEWHERE}, or delete {output.folder} to start again."
     )
 
@@ -189,8 +189,9 @@ def _check_all_named(request: Request, jobs: list[Job], output: Output) -> None:
     for number, stored in output.stored.items():
         if number not in named and request.split in (None, stored.split):
             raise InputError(
-                f"{output.folder} already holds the scene {stored.scene_id!r}, made from something that this command "
-                f"does not name.\nTo add scenes, name the old and the new ones together. {ELSEWHERE} for a new dataset."
+                f"The dataset {output.folder} already holds the scene {stored.scene_id!r}, made from something "
+                "that this command does not name.\nTo add scenes, name the old and the new ones together. "
+                f"{ELSEWHERE} for a new dataset."
             )
 
 

@@ -1,7 +1,5 @@
 """From a job to its shards: make the scene, render and encode its views, and measure it."""
 
-import tempfile
-import traceback
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,7 @@ from copasg_builders.compiled import in_threads
 from copasg_builders.frames import Frame
 from copasg_builders.limits import check_limits
 from copasg_builders.pipeline.encoding import encode_view
-from copasg_builders.pipeline.jobs import Failure, Finished, Job, inputs_digest
+from copasg_builders.pipeline.jobs import Finished, Job, inputs_digest
 from copasg_builders.pipeline.scene_rows import scene_row
 from copasg_builders.rendering.caster import Caster
 from copasg_builders.rendering.placement import place_cameras
@@ -28,19 +26,6 @@ from copasg_datasets.rows import object_columns, relation_columns
 from copasg_datasets.schema import SCENE_FEATURES, VIEW_FEATURES
 from copasg_datasets.shards import encode_shard
 from copasg_datasets.statistics import Statistics
-
-
-def attempt(job: Job, threads: int = 1, scratch: Path | None = None, progress: bool = False) -> Finished | Failure:
-    """Build a scene, with temporary files under `scratch`. Nothing is written to the dataset."""
-    try:
-        with tempfile.TemporaryDirectory(prefix="copasg-", dir=scratch) as workdir:
-            return build_scene(job, Path(workdir), threads, progress)
-    except InputError as error:
-        return Failure(str(error), mendable=True)
-    except OSError as error:
-        return Failure(str(error))
-    except Exception:
-        return Failure(traceback.format_exc().rstrip())
 
 
 def build_scene(job: Job, workdir: Path, threads: int = 1, progress: bool = False) -> Finished:

@@ -17,11 +17,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, TypeVar, cast
 
 import cloudpickle
 
-from copasg_builders.pipeline.jobs import Failure, Finished, Job
+from copasg_builders.pipeline.jobs import Failure, Task, attempt
+
+SomeTask = TypeVar("SomeTask", bound=Task)
 
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # The caller's search path finds the caller's copy of this package, and the module of a generator of theirs.
@@ -32,17 +34,19 @@ _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve;
 class Pool:
     """`submit(job)` starts a job, `capacity()` says how many to have under way, and `outcome(future)` ends one."""
 
-    submit: Callable[[Job], Future]
+    submit: Callable[[Task], Future]
     capacity: Callable[[], int]
-    outcome: Callable[[Future], Finished | Failure] = Future.result
+    outcome: Callable[[Future], Any] = Future.result
 
-    def run(self, jobs: Iterable[Job], meanwhile: Callable[[], object]) -> Iterator[tuple[Job, Finished | Failure]]:
-        """Each job's outcome, as it ends. Few are under way at once, so that results cannot pile up.
+    def run(
+        self, jobs: Iterable[SomeTask], meanwhile: Callable[[], object] = lambda: None
+    ) -> Iterator[tuple[SomeTask, Any]]:
+        """Each job's result or `Failure`, as it ends. Few are under way at once, so that results cannot pile up.
 
         `meanwhile()` runs once the first jobs have started.
         """
         waiting = iter(jobs)
-        running: dict[Future, Job] = {}
+        running: dict[Future, SomeTask] = {}
 
         def fill() -> None:
             for job in islice(waiting, max(self.capacity() - len(running), 0)):
@@ -64,7 +68,7 @@ def local_pool(processes: int, threads: int, scratch: Path, progress: bool) -> I
     for worker in workers:
         idle.put(worker)
 
-    def run(message: bytes) -> Finished | Failure:
+    def run(message: bytes) -> Any:
         worker = idle.get()
         try:
             return worker.ask(message)
@@ -90,7 +94,7 @@ class _Worker:
         self._closed = False
         self._lock = threading.Lock()
 
-    def ask(self, message: bytes) -> Finished | Failure:
+    def ask(self, message: bytes) -> Any:
         with self._lock:
             if self._closed:
                 return Failure("The build was stopped.")
@@ -145,8 +149,6 @@ def serve() -> None:
             os.killpg(0, signal.SIGKILL)
 
     threading.Thread(target=listen, daemon=True).start()
-    from copasg_builders.pipeline.work import attempt
-
     while True:
         pickle.dump(attempt(*pickle.loads(messages.get())), replies, protocol=5)
         replies.flush()

@@ -5,7 +5,7 @@ import sys
 
 from copasg_cli.options import add_scene_options, add_view_options, count
 
-_OPTIONS = "source scenes views split seed workers scheduler renderer up unit objects cameras".split()  # noqa: SIM905
+_OPTIONS = "source scenes views split seed workers scheduler renderer up unit objects cameras vdb".split()  # noqa: SIM905
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="builtin",
         help="what renders RGB: builtin (default), or the much slower cycles for --source infinigen",
     )
+    parser.add_argument("--vdb", action="store_true", help="also write each object's proto-relations as OpenVDB")
     add_scene_options(parser)
     parser.epilog = "Without --views or --cameras, each scene gets 30 views."
 

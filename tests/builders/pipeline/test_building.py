@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import trimesh
 
-from copasg_builders import BuildError, annotate, build
+from copasg_builders import BuildError, Scene, annotate, build, read_vdb
 from copasg_builders.pipeline import output, sources
+from copasg_builders.pipeline.fields import fields_folder
 from copasg_cli.main import main
 from copasg_datasets import InputError, graph_from_row, open_split, split_names
 from tests.building import CAMERAS, build_here, contents, load, room
+from tests.shapes import box
 
 
 @pytest.fixture(autouse=True)
@@ -214,3 +216,27 @@ def test_no_path_of_the_user_is_stored(tmp_path):
     build_here(save(tmp_path / "private" / "a.glb"), views=1)
     assert json.loads(Path("copasg/copasg.json").read_text())["files"][0]["scene_id"] == "a"
     assert not any(b"private" in data for data in contents("copasg").values())
+
+
+def test_fields_are_added_to_a_dataset_and_replaced_with_their_scene():
+    def cups(height):
+        return lambda seed, split: Scene(
+            [box("a", (0, 0, 0), (0.2, 0.2, 0.1)), box("b", (0, 0, height), (0.1, 0.1, 0.5))]
+        )
+
+    def distance():
+        return read_vdb("copasg/vdb/custom-0-000000/1.vdb", [(0.05, 0.05, 0.2)])["grids"]["next_to_1"]["values"][0]
+
+    build_here(source=cups(0.3), scenes=1, views=1)
+    build_here(source=cups(0.3), scenes=1, views=1, vdb=True)
+    assert distance() == pytest.approx(0.1, abs=0.011)
+    shutil.rmtree("copasg/data/train/000000")
+    build_here(source=cups(0.4), scenes=1, views=1, vdb=True)
+    assert distance() == pytest.approx(0.2, abs=0.011)
+
+
+@pytest.mark.parametrize("scene_id", ["..", "../up", "", "/root", "椅" * 300])
+def test_no_scene_id_leads_out_of_the_fields_folder(scene_id):
+    folder = fields_folder(Path("copasg"), scene_id)
+    folder.mkdir(parents=True)
+    assert folder.resolve().parent == Path("copasg/vdb").resolve()

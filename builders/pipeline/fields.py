@@ -1,0 +1,33 @@
+"""`build --vdb`: the proto-relations of a finished scene, as one OpenVDB file for each object."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from copasg_datasets.layout import digest
+
+
+@dataclass(frozen=True)
+class FieldsJob:
+    """Write the files that `target` still lacks, for the scene whose shards are in the folder `scene`."""
+
+    name: str
+    scene: Path
+    target: Path
+
+    def run(self, workdir: Path, threads: int, progress: bool) -> None:
+        from copasg_builders.proto.space import Space
+        from copasg_builders.proto.vdb import write_scene_vdb
+        from copasg_datasets.shards import map_shard
+
+        for left_by_a_kill in self.target.glob(".*.draft.vdb"):
+            left_by_a_kill.unlink()
+        shard, _ = map_shard(self.scene, "scenes")
+        row = shard.table.drop_columns(["relations", "views"]).to_pylist()[0]
+        write_scene_vdb(Space(row), self.target, progress)
+
+
+def fields_folder(dataset: Path, scene_id: str) -> Path:
+    """`vdb/SCENE_ID`. An id that cannot be a folder's name is made one, and gains a hash to stay distinct."""
+    safe = re.sub(r"[^\w .-]|^\.", "_", scene_id)[:50]
+    return dataset / "vdb" / (safe if safe and safe == scene_id else f"{safe}-{digest(scene_id)[:8]}")

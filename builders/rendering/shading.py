@@ -205,7 +205,7 @@ def exposure(radiance: np.ndarray, whites: np.ndarray) -> np.ndarray:
     typical, typical_light = (
         np.mean(np.sqrt(np.minimum(values, np.quantile(values, 0.95)))) ** 2 for values in (brightness, light)
     )
-    gain = np.sqrt(0.24 / max(typical, 0.05 * typical_light) * 0.58 / typical_light)
+    gain = np.sqrt(0.29 / max(typical, 0.05 * typical_light) * 0.58 / typical_light)
     cast = (whites / light[:, None]).mean(axis=0).clip(0.3, 3)
     return gain * cast**-WHITE_BALANCE
 

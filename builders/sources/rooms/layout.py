@@ -102,6 +102,9 @@ class Layout:
         depth, width, height = model.size
         if abs(left) + width / 2 > wall.length / 2 or bottom + height > self.plan.height - GAP:
             return None
+        for hole in wall.openings:
+            if abs(left - hole.left) < (width + hole.width) / 2 and hole.bottom - height < bottom < hole.top:
+                return None
         return self.fix(model, wall.pose.moved(depth / 2 + GAP, left, bottom), self.walls[wall])
 
     def put(self, model: Model, pose: Pose, host: Thing) -> Thing | None:

@@ -86,8 +86,12 @@ def report_fields(space):
     for repeat, anchor in enumerate(fronted[:1] + fronted[:: max(len(fronted) // 4, 1)][:4]):
         (term,) = space.proto("front", anchor).terms
         ours, _ = cpu_seconds(lambda anchor=anchor: sum(1 for _ in our_blocks(space, anchor, "front")))
-        stopped = cpu_seconds(lambda term=term: marched_field(space, caster, term.anchor, term.vector, True))[0]
-        passing, grid = cpu_seconds(lambda term=term: marched_field(space, caster, term.anchor, term.vector, False))
+        stopped = cpu_seconds(lambda term=term: marched_field(space, caster, term.anchor, term.field.direction, True))[
+            0
+        ]
+        passing, grid = cpu_seconds(
+            lambda term=term: marched_field(space, caster, term.anchor, term.field.direction, False)
+        )
         if repeat:  # The first round only loads compiled code.
             totals += ours, stopped, passing
             reached += np.count_nonzero(grid < EMPTY)

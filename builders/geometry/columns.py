@@ -37,11 +37,14 @@ class Columns:
         ahead, behind = subjects[rows], objects[columns]
         angles = np.full((len(subjects), len(objects), 2), np.nan, np.float32)
         if NEEDS_FRONT[axis.along]:
-            resting = np.repeat([SUBJECT_ENDS_BEYOND, OBJECT_STARTS_BEFORE], len(rows))
-            both = angles_along(slices, direction, np.r_[ahead, behind], np.r_[behind, ahead], resting)
-            angles[rows, columns] = both.reshape(2, -1).T
+            rules = SUBJECT_ENDS_BEYOND, OBJECT_STARTS_BEFORE
         else:
-            # The other predicates come in exact inverses, and are always measured among one set of objects.
-            rule = SUBJECT_ENDS_BEYOND if axis is VERTICAL else MIDDLE_BEYOND
-            angles[rows, columns, 0] = angles[columns, rows, 1] = angles_along(slices, direction, ahead, behind, rule)
+            rules = (SUBJECT_ENDS_BEYOND if axis is VERTICAL else MIDDLE_BEYOND,) * 2
+        if rules[0] == rules[1] and np.array_equal(subjects, objects):
+            found = angles_along(slices, direction, ahead, behind, rules[0])
+            angles[rows, columns, 0] = angles[columns, rows, 1] = found
+        else:
+            resting = np.repeat(rules, len(rows))
+            found = angles_along(slices, direction, np.r_[ahead, behind], np.r_[behind, ahead], resting)
+            angles[rows, columns] = found.reshape(2, -1).T
         return angles

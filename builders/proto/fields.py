@@ -21,9 +21,6 @@ from copasg_builders.proto.probes import distances_at, just_above, steepness_at
 from copasg_builders.rendering.caster import Caster, pack_rays
 from copasg_datasets.predicates import TOUCHING_DISTANCE
 
-_BACK = 1
-"""The tree of a lone mesh's back surface."""
-
 
 class Field(Protocol):
     def values(self, points: np.ndarray) -> np.ndarray:
@@ -37,20 +34,23 @@ class Field(Protocol):
 
 
 class AngleField:
-    """The angle from an anchor's back surface along a unit `vector`.
+    """The angle from an anchor's back surface along a unit `vector`, or against it.
 
     Within a limit it is a union of cones. A ball lies inside one if its centre does after moving back by
     radius / sin(limit), and touches one only if its centre is inside after moving forward as far.
     """
 
-    def __init__(self, mesh: Mesh, vector: np.ndarray) -> None:
+    def __init__(self, mesh: Mesh, vector: np.ndarray, against: bool) -> None:
         slices, (x, y) = Columns([mesh], threads=1).rows_along(vector)
         self._forest = surfaces_along(slices, np.zeros(1, np.int64), (x, y))
         height = basis_around(vector)[2]
-        self._axes = np.stack([np.cross(vector, height), height, vector])
+        # Against the vector, the back surface is the front surface along it: the very strips that relations use.
+        self._back = 0 if against else 1
+        self.direction = -vector if against else vector
+        self._axes = np.stack([np.cross(vector, height), height, self.direction])
 
     def values(self, points: np.ndarray) -> np.ndarray:
-        steepness = steepness_at(self._forest, _BACK, self._axes, points, 0.0, 0.0, STRAIGHT)
+        steepness = steepness_at(self._forest, self._back, self._axes, points, 0.0, 0.0, STRAIGHT)
         return degrees_of(steepness.astype(np.float32))
 
     def reaches(self, points: np.ndarray, limit: float, radius: float) -> np.ndarray:
@@ -58,7 +58,7 @@ class AngleField:
             return self._within(points, limit, 0)
         # A narrow cone would have to move very far, so a wider one stands in for it.
         wider = min(max(limit, 2), 90)
-        ahead = points @ self._axes[2] + radius + self._forest.boxes[_BACK, 5] > 0
+        ahead = points @ self._axes[2] + radius + self._forest.boxes[self._back, 5] > 0
         return ahead & self._within(points, wider, radius / np.sin(np.radians(wider)))
 
     def fills(self, points: np.ndarray, limit: float, radius: float) -> np.ndarray:
@@ -68,15 +68,15 @@ class AngleField:
 
     def _within(self, points: np.ndarray, limit: float, forward: float) -> np.ndarray:
         needed = np.clip(np.tan(np.radians(90 - limit)), 1e-9, STRAIGHT / 2)
-        return steepness_at(self._forest, _BACK, self._axes, points, float(forward), needed, needed) > 0
+        return steepness_at(self._forest, self._back, self._axes, points, float(forward), needed, needed) > 0
 
 
 class SightField:
-    """The paper's variant: rays along `vector` from the back surface, and from its corners, that stop at any object."""
+    """The paper's variant: straight rays from the back surface, and from its corners, that stop at any object."""
 
-    def __init__(self, open_field: AngleField, vector: np.ndarray, whole: Caster, anchor: int) -> None:
-        self._open, self._vector, self._whole, self._anchor = open_field, vector, whole, anchor
-        basis = basis_around(vector)
+    def __init__(self, open_field: AngleField, whole: Caster, anchor: int) -> None:
+        self._open, self._vector, self._whole, self._anchor = open_field, open_field.direction, whole, anchor
+        basis = basis_around(self._vector)
         surface = back_surface(Caster(whole.scene, 1, only=[anchor]), basis)
         self._corners = corners_of(surface, basis) if len(surface) else surface
 

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from copasg_builders.compiled import kernel
 from copasg_builders.frames import Frame
-from copasg_builders.geometry.angles import SUBJECT_ENDS_BEYOND, angles_along
 from copasg_builders.geometry.clipping import heights_in_box, new_polygon
 from copasg_builders.geometry.columns import Columns
 from copasg_builders.geometry.distances import distances_between
@@ -26,7 +25,7 @@ from copasg_builders.proto.spreading import spread
 from copasg_builders.scene import Scene, SceneObject
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import Vector
-from copasg_datasets.predicates import TOUCHING_DISTANCE
+from copasg_datasets.predicates import INDEX, TOUCHING_DISTANCE
 
 CLEARANCE = 0.001
 """A pose leaves this many metres between the object and all else, its support included."""
@@ -188,11 +187,11 @@ def _fulfil(region: Region, meshes: list[Mesh], stands: np.ndarray, carriers: np
     def holds(term: Term) -> np.ndarray:
         if isinstance(term.field, SightField):
             raise InputError("Poses are checked against the default relations, so they cannot use line of sight.")
-        if term.vector is None:
+        if term.axis is None:
             distances, on = contacts(term.anchor)
             return on if term.predicate == "on" else distances <= term.limit
-        slices, direction = Columns([*meshes, space.mesh(term.anchor)], threads=1).rows_along(term.vector)
-        return angles_along(slices, direction, new, np.full_like(new, len(new)), SUBJECT_ENDS_BEYOND) <= term.limit
+        angles = Columns([*meshes, space.mesh(term.anchor)], threads=1).angles(term.axis, new, np.array([len(new)]))
+        return angles[:, 0, int(INDEX[term.predicate] == term.axis.against)] <= term.limit
 
     def test(term: Term, rows: np.ndarray, negated: bool) -> np.ndarray:
         in_room = negated or term.room is None or term.room.holds(stands[rows, :3], 0)

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import shapely
 
+from copasg_builders.geometry.directions import Axis
 from copasg_builders.proto.fields import Field
 
 
@@ -29,12 +30,12 @@ class Enclosure:
 class Term:
     """Where a new object would have a predicate to one anchor, with a parameter of at most `limit`.
 
-    `vector` is the test direction of a directional predicate, and `room` the anchor's, where the scene knows it.
+    `axis` is what a directional predicate is tested along, and `room` the anchor's, where the scene knows it.
     """
 
     anchor: int
     predicate: str
-    vector: np.ndarray | None
+    axis: Axis | None
     field: Field
     limit: float
     room: Enclosure | None

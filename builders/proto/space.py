@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from copasg_builders.geometry.directions import VERTICAL, object_axes, view_axes
+from copasg_builders.geometry.directions import VERTICAL, Axis, object_axes, view_axes
 from copasg_builders.geometry.meshes import Mesh, connect
 from copasg_builders.geometry.solids import Solids, solids_of
 from copasg_builders.limits import check_limits
@@ -66,9 +66,9 @@ class Space:
         seen_from = camera and self.scene.frame.camera_to_scene(camera)
         terms = []
         for id_ in self._anchors(anchor, bool(NEEDS_FRONT[index])):
-            vector = self._direction(id_, index, seen_from) if KINDS[index] == "angle" else None
-            field = self._field(id_, predicate, vector, line_of_sight)
-            terms.append(Term(id_, predicate, vector, field, np.inf, self._room(id_), ""))
+            axis = self._axis(id_, index, seen_from) if KINDS[index] == "angle" else None
+            field = self._field(id_, predicate, axis, line_of_sight)
+            terms.append(Term(id_, predicate, axis, field, np.inf, self._room(id_), ""))
         return ProtoRelation(self, predicate, anchor, tuple(terms))
 
     def centred(self, points: ArrayLike) -> np.ndarray:
@@ -119,19 +119,19 @@ class Space:
             raise InputError(f"{problem}. Give it one with --objects, or use a view_* predicate and a camera.")
         return facing if needs_front else ids
 
-    def _direction(self, id_: int, index: int, camera: Camera | None) -> np.ndarray:
+    def _axis(self, id_: int, index: int, camera: Camera | None) -> Axis:
         item = self.scene.objects[id_]
         own = [] if item.front is None else object_axes(item.front)
         for axis in [VERTICAL, *own, *(view_axes(camera) if camera else [])]:
             if index in (axis.along, axis.against):
-                return axis.vector if index == axis.along else -axis.vector
+                return axis
         raise InputError(f"{item.name!r} faces straight up or down, so it has no left or right.")
 
-    def _field(self, id_: int, predicate: str, vector: np.ndarray | None, line_of_sight: bool) -> Field:
-        if vector is None:
+    def _field(self, id_: int, predicate: str, axis: Axis | None, line_of_sight: bool) -> Field:
+        if axis is None:
             return _UNDIRECTED[predicate](self.mesh(id_))
-        field = AngleField(self.mesh(id_), vector)
-        return SightField(field, vector, self._caster, id_) if line_of_sight else field
+        field = AngleField(self.mesh(id_), axis.vector, against=INDEX[predicate] == axis.against)
+        return SightField(field, self._caster, id_) if line_of_sight else field
 
     def _room(self, id_: int) -> Enclosure | None:
         if not self.scene.rooms:

@@ -1,6 +1,5 @@
 """Steps for what is soft: made beds, and cushions on seats. Each returns whether it placed anything."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -30,7 +29,7 @@ def make_beds(layout: Layout) -> bool:
             _nestle(layout, pillow, mattress, (pillow.size[0] - depth) / 2, left, mattress.top + 0.03)
         free = depth - pillow.size[0] - 0.1
         if blanket := _spread(layout, mattress, free * rng.choice((1, 0.92, rng.uniform(0.45, 0.9)))):
-            cushion = layout.stock.make("cushion")
+            cushion = _leaning(layout.stock.make("cushion"), 0)
             for side in shuffled(rng, (-1, 1))[: rng.randint(0, 2)]:
                 left, head = side * width * rng.uniform(0.13, 0.24), -blanket.model.size[0] / 2
                 _nestle(layout, cushion, blanket, head + cushion.size[0] / 2, left, blanket.top + 0.01)
@@ -104,8 +103,10 @@ def _nestle(layout: Layout, model: Model, host: Thing, forward: float, left: flo
 
 
 def _leaning(model: Model, angle: float) -> Model:
-    """With its back edge raised by an angle in radians."""
-    return replace(model, mesh=model.mesh.mapped(rotation(1, min(angle, math.pi / 2))).grounded())
+    """Flattened underneath, as by its own weight, and with its back edge raised by an angle in radians."""
+    vertices = model.mesh.vertices.copy()
+    vertices[:, 2] += 0.7 * np.maximum(model.size[2] / 2 - vertices[:, 2], 0)
+    return replace(model, mesh=replace(model.mesh, vertices=vertices).mapped(rotation(1, angle)).grounded())
 
 
 def _own_corners(mesh: Mesh) -> np.ndarray:

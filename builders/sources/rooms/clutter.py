@@ -25,15 +25,17 @@ def atop(
 ) -> bool:
     """One on top of each anchor, facing its way. `forward` and `aside` are shares of the play from its middle."""
     rng, placed = layout.rng, 0
-    first = layout.stock.make(piece)
+    model = layout.stock.make(piece)
     for host in layout.find(*anchor.split(", ")):
         for attempt in range(8 * (placed < most)):
+            if attempt >= 3:
+                model = layout.stock.make(piece)
             turn = rng.choice((0, rng.gauss(0, 0.12)))
-            depth, width = turned_size(first, turn)
+            depth, width = turned_size(model, turn)
             play = max(0, host.model.size[0] - depth) / 2, max(0, host.model.size[1] - width) / 2
             ahead = play[0] * rng.uniform(*forward) * (1 - attempt / 8)
             if put_on_top(
-                layout, first, host.pose.moved(ahead, play[1] * sign(rng) * rng.uniform(*aside), 0, turn), host
+                layout, model, host.pose.moved(ahead, play[1] * sign(rng) * rng.uniform(*aside), 0, turn), host
             ):
                 placed += 1
                 break

@@ -141,7 +141,7 @@ RECIPES = {
             step(0.4, at_wall, "bookcase"),
             step(0.3, at_wall, "chair", "corner", access=0.2, askew=40),
             *_FILLERS,
-            step(0.95, atop, "tv", "tv stand"),
+            step(ESSENTIAL, atop, "tv", "tv stand"),
             step(0.7, above, "art", "sofa, cabinet, console", (0.2, 0.5)),
             *_WALL_DECORATION,
             step(0.9, cushions, "sofa", (2, 4)),

@@ -1,6 +1,6 @@
 """Reading scene files, against trimesh and Open3D: `python -m benchmarks.reading [SCENE.glb ...]`.
 
-Each time is the CPU time of a fresh process, less that of one which only imports NumPy; it includes the reader's imports.
+Each time is the CPU time of a fresh process, imports included, less that of one which only imports NumPy.
 Without arguments, rooms of textured spheres are written in each format by trimesh.
 """
 

@@ -58,7 +58,7 @@ class Material:
     """
 
     color: Vector = (0.6, 0.6, 0.6)
-    texture: _Texture = _Texture()  # noqa: RUF009
+    texture: _Texture = _Texture()
     texture_size: float = 1.0
     roughness: float = 0.7
     metallic: float = 0.0

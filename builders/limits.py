@@ -30,7 +30,7 @@ def check_counts(name: str, objects: int = 0, triangles: int = 0, vertices: int 
         (vertices, 3 * MAX_TRIANGLES, "vertices", "Decimate it, or split it into rooms."),
     ):
         if count > limit:
-            raise InputError(f"{name} has {count:,} {noun}, and the limit is {limit:,}.\n{advice}")
+            raise InputError(f"{name} has at least {count:,} {noun}, and the limit is {limit:,}.\n{advice}")
 
 
 def check_limits(scene: Scene, name: str | None = None) -> None:

@@ -37,7 +37,7 @@ def _placed(mesh: Mesh, matrix: np.ndarray) -> Mesh:
     if mesh.normals is not None:
         # The cofactors turn normals as the inverse transpose does, and exist for a flattened node too.
         cofactors = np.cross([y, z, x], [z, x, y]) * (-1 if mirrored else 1)
-        normals = mesh.normals.astype(np.float32) @ (cofactors / (np.abs(cofactors).max() or 1)).astype(np.float32)
+        normals = transformed(mesh.normals, np.column_stack([cofactors.T / np.abs(cofactors).max(), np.zeros(3)]))
         normals /= np.maximum(np.sqrt(np.einsum("vi,vi->v", normals, normals)), 1e-20)[:, None]
         normals = _finite(normals)
     faces = (mesh.faces[:, ::-1] if mirrored else mesh.faces).astype(np.int32)

@@ -7,9 +7,11 @@ them apart where they can, and the layout of the children where they cannot.
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
+from copasg_builders.limits import MAX_OBJECTS
 from copasg_builders.sources import naming, vocabulary
 from copasg_builders.sources.nodes import Contents, Node
 from copasg_datasets.classes import STRUCTURE
@@ -33,7 +35,8 @@ class Found:
 def find_objects(roots: list[Node], metres: float, chosen: Callable[[str], bool]) -> list[Found]:
     """The objects under `roots`, in the file's order. `metres` is the file's unit; a `chosen` name is an object."""
     finder = _Finder(metres, chosen)
-    return [found for root in _with_meshes(roots) for found in finder.objects(root) if found.parts]
+    objects = (found for root in _with_meshes(roots) for found in finder.objects(root) if found.parts)
+    return list(islice(objects, MAX_OBJECTS + 1))  # One more is enough to refuse the scene.
 
 
 def _with_meshes(roots: list[Node]) -> list[Node]:
@@ -99,6 +102,8 @@ class _Finder:
             return True
         if _split_by_material(node):
             return False
+        if len(node.children) > _MOST_PARTS and not node.meshes and not naming.thing_of(name):
+            return True
         names = [self._unwrapped(child)[1].name for child in node.children]
         things = [thing for thing in map(naming.thing_of, names) if thing]
         own = naming.thing_of(name)

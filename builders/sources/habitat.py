@@ -35,7 +35,7 @@ def _roots(path: Path, scene: dict[str, Any]) -> list[Node]:
     check_counts(path.name, objects=len(rigid) + len(articulated))
     folder = _dataset_folder(path)
     files = {file.name: file for file in sorted(folder.rglob("*")) if file.suffix in (".json", _URDF)}
-    lexicon = next((read_json(file)["classes"] for name, file in files.items() if name.endswith(_LEXICON)), [])
+    lexicon = [entry for name, file in files.items() if name.endswith(_LEXICON) for entry in read_json(file)["classes"]]
     labels = {entry["id"]: entry["name"] for entry in lexicon if entry["name"] != "unknown"}
     assets = cache(read_contents)
 

@@ -39,7 +39,7 @@ def decoded(name: bytes) -> str:
 
 def read_libraries(scene: Path, references: list[str]) -> dict[str, Surface]:
     """The materials of an OBJ file's `mtllib` lines, by name."""
-    surfaces = {}
+    surfaces: dict[str, Surface] = {}
     images: dict[tuple[Path, str], EncodedImage | None] = {}
     for reference in dict.fromkeys(references):
         # One line may hold a name with spaces or several names. A renamed scene still names its old library.

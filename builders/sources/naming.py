@@ -110,7 +110,7 @@ def _phrase(name: str) -> tuple[str, ...]:
 
 def _nouns(words: tuple[str, ...]) -> list[tuple[int, str]]:
     """Each known noun's label, and the position after it."""
-    nouns = []
+    nouns: list[tuple[int, str]] = []
     at = 0
     while at < len(words):
         pair = vocabulary.LABELS.get(_singular(words[at] + words[at + 1])) if at + 1 < len(words) else None

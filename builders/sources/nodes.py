@@ -13,6 +13,8 @@ from copasg_builders.frames import METRES_PER_UNIT, ROTATIONS
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import Vector
 
+_BLOCK = 8192
+
 WHITE = Material(color=(1.0, 1.0, 1.0))
 """For meshes whose colour is all in their vertices."""
 
@@ -120,8 +122,13 @@ def transforms(translations: np.ndarray, rotations: np.ndarray, scales: np.ndarr
 
 def transformed(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """(V, 3) points under a (4, 4) affine matrix, as float64."""
-    moved = points.astype(float, copy=False) @ np.ascontiguousarray(matrix[:3, :3].T)
-    moved += matrix[:3, 3]
+    moved = np.empty((len(points), 3))
+    turn = np.ascontiguousarray(matrix[:3, :3].T)
+    # Blocks stay in the cache, and are too small to wake BLAS's threads, whose idling costs more than the product.
+    for start in range(0, len(points), _BLOCK):
+        block = np.matmul(points[start : start + _BLOCK].astype(float), turn, out=moved[start : start + _BLOCK])
+        for axis in range(3):
+            block[:, axis] += matrix[axis, 3]
     return moved
 
 

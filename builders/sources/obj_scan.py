@@ -104,11 +104,11 @@ def _number(text: np.ndarray, at: int) -> tuple[float, int]:
     if text[end] == _COMMA and text[end + 1] <= _SPACE:
         end += 1
     comment = text[end] == _HASH and text[end - 1] != _DOT
-    if digits == 0 or (text[end] > _SPACE and text[end] != _BACKSLASH and not comment):
+    if digits == 0 or power > 308 or (text[end] > _SPACE and text[end] != _BACKSLASH and not comment):
         while text[end] > _SPACE:
             end += 1
         return np.nan, end
-    return sign * (value / _POWERS[min(-power, 308)] if power < 0 else value * _POWERS[min(power, 308)]), end
+    return sign * (value / _POWERS[min(-power, 308)] if power < 0 else value * _POWERS[power]), end
 
 
 @kernel
@@ -145,10 +145,9 @@ def _scan(
                 found += 1
                 at = _skip_blanks(text, at)
             kind = VERTICES if length == 1 else UVS if second == _T else NORMALS
-            valid = found >= (1 if kind == UVS else 3)
             if kind == VERTICES:
                 # Not isfinite, whose subtraction fast math folds away.
-                valid = valid and abs(values[0]) + abs(values[1]) + abs(values[2]) < np.inf
+                valid = found >= 3 and abs(values[0]) + abs(values[1]) + abs(values[2]) < np.inf
                 counts[COLORED] += found >= 6
             for axis in range(min(found, 3) if store else 0):
                 if kind == VERTICES:
@@ -194,7 +193,7 @@ def _scan(
             counts[BAD_BYTE] = start
             return counts
         while text[at] != _LF and text[at] != _CR:
-            at = at + 1 if text[start] == _HASH else max(at + 1, _skip_blanks(text, at))
+            at = max(at + 1, _skip_blanks(text, at)) if text[at] == _BACKSLASH and text[start] != _HASH else at + 1
         if length and first in (_O, _G, _U, _M):
             if store:
                 row = statements[counts[STATEMENTS]]

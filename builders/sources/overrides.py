@@ -60,4 +60,4 @@ def _override(entry: Any, where: str) -> Override:
     front = point(given["front"], f"{where}: 'front'") if "front" in given else None
     if front is not None and not front.any():
         raise InputError(f"{where}: 'front' is the direction that the object faces, so it cannot be all zeros.")
-    return Override(label, front)
+    return Override(label and label.strip(), front)

@@ -25,7 +25,7 @@ def read_ply(path: Path) -> Contents:
     if key is None or not {"x", "y", "z"} <= set(vertex):
         return Contents([])
     vertices = np.column_stack([vertex[axis] for axis in "xyz"])
-    corners, sizes = face[key].astype(np.intp), face[f"{key}.sizes"].astype(np.intp)
+    corners, sizes = face[key].astype(np.int32), face[f"{key}.sizes"].astype(np.intp)
     if sizes.min() < 1 or not Indexed(vertices, corners).fits(len(corners)):
         raise damaged(path, "a face refers to a vertex that does not exist")
     try:
@@ -38,10 +38,14 @@ def read_ply(path: Path) -> Contents:
     groups = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
     check_counts(path.name, objects=len(groups))
     starts = np.cumsum(sizes) - sizes
+    sizes_alike = sizes.min() == sizes.max()
     roots = []
     for polygons in groups:
         own = sizes[polygons]
-        rows = corners[np.repeat(starts[polygons] - (np.cumsum(own) - own), own) + np.arange(own.sum())]
+        if sizes_alike:
+            rows = corners.reshape(len(sizes), -1).take(polygons, axis=0).ravel()
+        else:
+            rows = corners[np.repeat(starts[polygons] - (np.cumsum(own) - own), own) + np.arange(own.sum())]
         shades, smooth = (None if values is None else Indexed(values, rows) for values in (colors, normals))
         meshes = polygon_meshes(Indexed(vertices, rows), own, colors=shades, normals=smooth)
         id_ = int(ids[polygons[0]])

@@ -55,8 +55,8 @@ def _elements(header: bytes) -> tuple[bool, list[tuple[str, int, list[_Property]
     elements: list[tuple[str, int, list[_Property]]] = []
 
     def dtype(name: str) -> np.dtype:
-        order = ">" if encoding == "binary_big_endian" else "<"
-        return np.dtype(float) if encoding == "ascii" else np.dtype(_OLD_NAMES.get(name, name)).newbyteorder(order)
+        stored = np.dtype(_OLD_NAMES.get(name, name)).newbyteorder(">" if encoding == "binary_big_endian" else "<")
+        return np.dtype(float) if encoding == "ascii" else stored
 
     for line in header.decode("latin-1").splitlines():
         match line.split():

@@ -11,7 +11,7 @@ from copasg_datasets.errors import InputError
 
 
 class Indexed(NamedTuple):
-    """A table of `values`, and the (C,) `rows` of it that the corners of all polygons use, one polygon after another."""
+    """A table of `values`, and the (C,) `rows` of it that the corners of all polygons use, polygon by polygon."""
 
     values: np.ndarray
     rows: np.ndarray
@@ -42,9 +42,9 @@ def polygon_meshes(
     triangles, polygons = triangulated(positions.values, positions.rows, sizes)
     chosen = np.zeros(len(polygons), int) if choices is None else choices[polygons].clip(0, len(materials) - 1)
     meshes = []
-    for choice in np.flatnonzero(np.bincount(chosen)):
+    for choice in np.flatnonzero(np.bincount(chosen)).tolist():
         material = materials[choice] or (WHITE if colors else Appearance.materials[0])
-        corners = triangles[chosen == choice].ravel()
+        corners = (triangles if choices is None else triangles[chosen == choice]).ravel()
         used = [positions, uvs if material.textured else None, colors, normals]
         samples, faces = _shared_corners([table.rows[corners] for table in used if table])
         rows = corners[samples]

@@ -11,3 +11,6 @@ from .proto.picture import draw_region as draw_region
 from .proto.poses import find_poses as find_poses
 from .proto.vdb import read_vdb as read_vdb
 from .proto.vdb import write_vdb as write_vdb
+from .rendering.caster import Caster as Caster
+from .rendering.placement import place_cameras as place_cameras
+from .rendering.renderer import Renderer as Renderer

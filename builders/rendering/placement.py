@@ -13,7 +13,7 @@ from itertools import islice
 import numpy as np
 
 from copasg_builders.rendering.caster import Caster
-from copasg_builders.rendering.space import PANORAMA, Interior, find_interior, in_room
+from copasg_builders.rendering.space import PANORAMA, Interior, find_interior, in_room, walled
 from copasg_datasets.camera import UP, Camera
 from copasg_datasets.errors import InputError
 
@@ -23,6 +23,8 @@ MARKS = 4
 MOST_MARKED_OBJECTS = 256
 CLEARANCE = 0.22
 ATTEMPTS = 20
+# Four walls, a floor and a ceiling.
+BARE_ROOM = 6
 # A view avoids the poses of this many earlier ones.
 REMEMBERED = 60
 
@@ -46,8 +48,9 @@ def place_cameras(caster: Caster, count: int, seed: int = 0, width: int = 640, h
 
 def _cameras(caster: Caster, rng: np.random.Generator, width: int, height: int) -> Iterator[Camera]:
     interior = find_interior(caster)
-    indoors = len(interior.points) > 0
     marks = _landmarks(caster, rng)
+    appeal = _appeal(caster, interior, marks)
+    indoors = appeal.any()
     subjects = _subjects(caster)
     size = max(float(np.linalg.norm(np.ptp(subjects.reshape(-1, 3), axis=0))), 1e-6)
     times_seen = np.zeros(len(marks.ids))
@@ -56,7 +59,7 @@ def _cameras(caster: Caster, rng: np.random.Generator, width: int, height: int) 
         fov = rng.triangular(40, 65, 100) if indoors else rng.uniform(35, 80)
         half = np.tan(np.radians(fov) / 2) * np.array([1, height / width])
         if indoors:
-            positions = _indoor_positions(caster, interior, rng)
+            positions = _indoor_positions(caster, interior, appeal, rng)
         else:
             positions = _outdoor_positions(caster, subjects, half.min(), rng)
         shown = _shares(caster, marks, positions) / (4 * half.prod())
@@ -102,6 +105,24 @@ def _landmarks(caster: Caster, rng: np.random.Generator) -> Landmarks:
     return Landmarks(ids, np.array(points), np.array(normals), np.array(areas))
 
 
+def _appeal(caster: Caster, interior: Interior, marks: Landmarks) -> np.ndarray:
+    """How much there is to see from each of the interior's points: 0 in a room that is bare beside the best one.
+
+    It is 0 everywhere if far more shows from outside, as with a shed in a garden.
+    """
+
+    def in_sight(points: np.ndarray) -> np.ndarray:
+        return caster.cast(points[:, None], marks.points[:, 0] - points[:, None]).objects == marks.ids
+
+    inside = in_sight(interior.points)
+    if len(inside) and not caster.scene.rooms:
+        outside = in_sight(caster.centre + PANORAMA[:48:4] * np.linalg.norm(np.ptp(caster.scene.bounds, axis=0)))
+        if outside.any(axis=0).sum() > 2 * inside.any(axis=0).sum():
+            return np.zeros(len(inside))
+    furnishings = np.maximum(inside.sum(axis=1) - BARE_ROOM, 0.1)
+    return furnishings**2 * (furnishings >= 0.25 * furnishings.max(initial=0))
+
+
 def _subjects(caster: Caster) -> np.ndarray:
     """The (N, 2, 3) bounds of what an outside view should frame: all but grounds and backdrops that dwarf the rest."""
     bounds = np.array([caster.scene.objects[id_].bounds for id_ in caster.ids])
@@ -113,14 +134,13 @@ def _subjects(caster: Caster) -> np.ndarray:
     return bounds[order[: dwarfs.argmax() + 1]] if dwarfs.any() else bounds
 
 
-def _indoor_positions(caster: Caster, interior: Interior, rng: np.random.Generator) -> np.ndarray:
+def _indoor_positions(caster: Caster, interior: Interior, appeal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(P, 3) points at one height above the floor. A clear line joins each to open air, so none is inside anything."""
-    weights = (interior.richness / max(1, interior.richness.max())) ** 3 + 1e-9
     tries = 4 * POSITIONS
     for _ in range(ATTEMPTS):
         # Mostly a person's camera, at times a low robot's or one that is mounted high.
         lowest, highest = ((1.1, 1.8), (0.35, 1.1), (1.8, 2.5))[rng.choice(3, p=(0.62, 0.2, 0.18))]
-        chosen = rng.choice(len(weights), tries, p=weights / weights.sum())
+        chosen = rng.choice(len(appeal), tries, p=appeal / appeal.sum())
         starts = interior.points[chosen]
         headings = _directions(rng.uniform(0, 2 * np.pi, tries), np.zeros(tries))
         runs = caster.cast(starts, headings).distances
@@ -132,7 +152,7 @@ def _indoor_positions(caster: Caster, interior: Interior, rng: np.random.Generat
             free &= np.any([in_room(room, ends) for room in caster.scene.rooms], axis=0)
         else:
             # A line may leave by an open door or window.
-            free &= (caster.cast(ends[:, None], PANORAMA[PANORAMA[:, 2] < 0.2][::2]).objects >= 0).mean(axis=1) >= 0.85
+            free[free] = walled(caster.cast(ends[free][:, None], PANORAMA).objects >= 0)
         if free.any():
             return ends[free][:POSITIONS]
     return interior.points[[caster.clearance(interior.points).argmax()]]

@@ -29,13 +29,12 @@ PANORAMA = spiral(96)
 class Interior:
     """K points in the open air of a scene's rooms. K is 0 where the scene is not a building.
 
-    `points` is (K, 3), `floors` and `ceilings` are (K,) heights, and `richness` (K,) counts the objects around each.
+    `points` is (K, 3), and `floors` and `ceilings` are the (K,) heights of the room around each.
     """
 
     points: np.ndarray
     floors: np.ndarray
     ceilings: np.ndarray
-    richness: np.ndarray
 
 
 def find_interior(caster: Caster) -> Interior:
@@ -48,8 +47,6 @@ def find_interior(caster: Caster) -> Interior:
     met = hits.objects >= 0
     heights = np.where(met, points[:, 2:] + np.where(met, hits.distances, 0) * PANORAMA[:, 2], points[:, 2:])
     floors, ceilings = np.sort(heights, axis=1)[:, [3, -4]].T
-    ordered = np.sort(hits.objects, axis=1)
-    richness = (np.diff(ordered, axis=1, prepend=-1) > 0).sum(axis=1)
     reach = np.sort(hits.distances, axis=1)[:, len(PANORAMA) // 4]
     usable = ~_encased(hits.objects[:, PANORAMA[:, 2] > 0], bounds)
     if scene.rooms:
@@ -59,10 +56,17 @@ def find_interior(caster: Caster) -> Interior:
         usable &= np.any([in_room(room, points) for room in scene.rooms], axis=0)
         usable &= reach >= min(ROOMY, 0.9 * reach[usable].max(initial=0))
     else:
-        # Walls all around and a floor below make a room, even without a ceiling.
-        walled = met[:, PANORAMA[:, 2] < 0.2].mean(axis=1) >= 0.9
-        usable &= walled & (reach >= ROOMY) & (ceilings - floors >= LOWEST_BUILDING)
-    return Interior(points[usable], floors[usable], ceilings[usable], richness[usable])
+        usable &= walled(met) & (reach >= ROOMY) & (ceilings - floors >= LOWEST_BUILDING)
+    return Interior(points[usable], floors[usable], ceilings[usable])
+
+
+def walled(met: np.ndarray) -> np.ndarray:
+    """Which of N points have walls all around and a floor below, given which of their (N, R) PANORAMA rays met a mesh.
+
+    A room needs no ceiling, since many models leave it out.
+    """
+    rise = PANORAMA[:, 2]
+    return (met[:, (rise > 0) & (rise < 0.4)].mean(axis=1) >= 0.84) & (met[:, rise < 0].mean(axis=1) >= 0.9)
 
 
 def in_room(room: Room, points: np.ndarray) -> np.ndarray:
@@ -97,11 +101,9 @@ def _encased(overhead: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """
     commonest = np.sort(overhead, axis=1)[:, overhead.shape[1] // 2]
     encased = (commonest >= 0) & ((overhead == commonest[:, None]).mean(axis=1) > 0.9)
-    centres = bounds.mean(axis=1)
     for id_ in np.unique(commonest[encased]):
-        held = ((centres >= bounds[id_, 0]) & (centres <= bounds[id_, 1])).all(axis=1).sum() - 1
-        # One of them may be the ground that a solid stands on, whose centre is at the solid's base.
-        resting = ((bounds[:, 0, :2] < bounds[id_, 0, :2]) | (bounds[:, 1, :2] > bounds[id_, 1, :2])).any(axis=1)
-        if min(held, (~resting).sum() - 1) >= max(1, (len(bounds) - 1) / 2):
+        low, high = bounds[id_] + [[-0.05], [0.05]]
+        held = ((bounds[:, 0] >= low) & (bounds[:, 1] <= high)).all(axis=1).sum() - 1
+        if held >= max(1, (len(bounds) - 1) / 2):
             encased[commonest == id_] = False
     return encased

@@ -103,7 +103,7 @@ class Decor:
     def covers(self) -> tuple[Material, ...]:
         """To draw from, for books. Unlike the rest, they ignore the room's colours."""
         texture, families = textures.lettering(self.rng), ("vivid", "deep", "white", "muted", "black", "beige", "brick")
-        inks = (color(self.rng, family) for family in families * 3)
+        inks = (color(self.rng, family, self.rng.uniform(*weighted(self.rng, _HUES))) for family in families * 3)
         return tuple(Material(linear(np.minimum(1.25 * ink, 1)), texture, 0.3, 0.5) for ink in inks)
 
     @cached_property

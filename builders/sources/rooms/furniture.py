@@ -155,7 +155,7 @@ def seats(layout: Layout, piece: str, anchor: str, around: bool = True) -> bool:
             turn, pulled = math.pi + rng.gauss(0, disorder), rng.uniform(-0.1, 0.05) + abs(rng.gauss(0, disorder))
             edge = table.pose.moved(turn=bearing).moved(across / 2, left + rng.gauss(0, 0.1 * disorder))
             for more in 0, 0.1, 0.2, 0.32:
-                if layout.stand(model, edge.moved(pulled + more, turn=turn), nests=[table], reserved=not around):
+                if layout.stand(model, edge.moved(pulled + more, turn=turn), nests=[table]):
                     placed = True
                     break
     return placed
@@ -200,5 +200,5 @@ def _stand_with_access(layout: Layout, model: Model, pose: Pose, access: float) 
         return None
     thing = layout.stand(model, pose)
     if thing and access:
-        layout.keep_free(way)
+        layout.keep_free(way, model)
     return thing

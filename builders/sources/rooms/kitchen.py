@@ -46,7 +46,7 @@ def fitted_kitchen(layout: Layout) -> bool:
 def island(layout: Layout) -> bool:
     rng = layout.rng
     model = base_unit(rng, draw_style(rng), "island", rng.uniform(0.7, 0.95), rng.uniform(1.1, 2.0))
-    return stand_in_the_open(layout, model, 0.75) is not None
+    return stand_in_the_open(layout, model, 0.8) is not None
 
 
 def kitchen_table(layout: Layout) -> bool:

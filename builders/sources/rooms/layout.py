@@ -41,6 +41,7 @@ class Layout:
             [wall.pose.moved(-0.05, up=-1).box(0.1, wall.length, plan.height + 2) for wall in plan.walls]
         )
         self._passages = np.empty((0, 7))
+        self._served: list[Model | None] = []
 
     def find(self, *pieces: str) -> list[Thing]:
         return [thing for thing in self.things if thing.model.piece in pieces]
@@ -52,8 +53,9 @@ class Layout:
         self.triangles += len(thing.model.mesh.faces)
         return thing
 
-    def keep_free(self, box: np.ndarray) -> None:
-        """Let no furniture into a box: the way to a door, a window or a cupboard."""
+    def keep_free(self, box: np.ndarray, served: Model | None = None) -> None:
+        """Let no furniture into a box: the way to a door, a window, or the furniture of the model `served`."""
+        self._served.append(served)
         self._passages = np.vstack([self._passages, box])
 
     def is_inside(self, box: np.ndarray) -> bool:
@@ -63,10 +65,10 @@ class Layout:
         """Whether a box lies in the room with nothing but rugs in it."""
         return self.is_inside(box) and all(other.model.label in (*STRUCTURE, "rug") for other in self._near(box))
 
-    def stand(self, model: Model, pose: Pose, nests: Collection[Thing] = (), reserved: bool = False) -> Thing | None:
-        """On the floor or on a rug. With `reserved`, it may use space that is kept free."""
+    def stand(self, model: Model, pose: Pose, nests: Collection[Thing] = ()) -> Thing | None:
+        """On the floor or on a rug. It may use the space that is kept free for what it nests with."""
         thing = Thing(model, pose._replace(z=GAP), self.things[0], rests=True)
-        if not self._has_space(thing, nests, reserved):
+        if not self._has_space(thing, nests):
             return None
         settled = self._on_rugs(thing, [other for other in self._near(thing.box) if other.model.label == "rug"])
         return self._add_if_clear(settled) if settled else None
@@ -147,11 +149,12 @@ class Layout:
     def _near(self, box: np.ndarray) -> list[Thing]:
         return [self.things[index] for index in overlapping(self._boxes[: len(self.things)], box)]
 
-    def _has_space(self, thing: Thing, nests: Collection[Thing], reserved: bool = False) -> bool:
+    def _has_space(self, thing: Thing, nests: Collection[Thing]) -> bool:
         """The tests that need boxes only."""
         if not self._affords(thing.model) or thing.top > self.plan.height or not self.is_inside(thing.box):
             return False
-        if _is_furniture(thing) and not reserved and len(overlapping(self._passages, thing.box)):
+        served = [other.model for other in nests]
+        if _is_furniture(thing) and any(self._served[i] not in served for i in overlapping(self._passages, thing.box)):
             return False
         return not any(
             other.support is thing.support or (_is_furniture(thing) and _is_furniture(other))

@@ -201,7 +201,7 @@ RECIPES = {
         0.15,
         (
             step(ESSENTIAL, fitted_kitchen),
-            step(0.45, island),
+            step(0.5, island),
             step(0.8, seats, "stool", "island", around=False),
             step(0.9, kitchen_table),
             step(1, seats, "chair", "kitchen table"),

@@ -110,6 +110,17 @@ def test_only_doors_and_windows_open_the_walls(kind):
     assert (plugs.cast(start, leaks).objects >= 0).all()
 
 
+@every_kind
+def test_the_way_to_each_door_is_clear(kind):
+    scene = room_of(kind).scene
+    outline = shapely.Polygon(scene.rooms[0].outline)
+    for id_ in labelled(scene, "door"):
+        way = shapely.Point(scene.objects[id_].bounds.mean(axis=0)[:2]).buffer(0.37) & outline
+        for item in scene.objects:
+            if item.label not in ("door", "rug") and not is_structure(item.label):
+                assert not shapely.contains_xy(way, *item.vertices[item.vertices[:, 2] < 1.9, :2].T).any()
+
+
 def test_the_sofa_and_the_screen_face_each_other():
     scene, parameters = room_of("living room").scene, parameters_of("living room")
     sofa, screen = labelled(scene, "sofa")[0], labelled(scene, "screen")[0]

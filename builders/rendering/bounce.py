@@ -11,7 +11,7 @@ import numpy as np
 from copasg_builders.compiled import inner, kernel
 from copasg_builders.rendering.caster import Caster, Hits
 from copasg_builders.rendering.lattice import pattern
-from copasg_builders.rendering.lights import POWER, sky_color
+from copasg_builders.rendering.lights import POWER, sky_color, sky_of
 from copasg_builders.rendering.shadows import direct_shares, strongest_lights
 from copasg_builders.rendering.smoothing import find_slot
 from copasg_builders.rendering.surfaces import (
@@ -61,7 +61,7 @@ def gather(
     The details are the glossy reflection's RGB, and how open the sample's near surroundings are, from 0 to 1. Both
     arrays still need averaging: over PERIOD, and over half of it.
     """
-    sky = tuple(float(value) for value in caster.scene.sky)
+    sky = sky_of(caster.scene)
     rays, owners = _gathering_rays(samples, surfaces.materials, width)
     hits = caster.cast_centred(rays)
     distances = samples[::7, DISTANCE][samples[::7, MATERIAL] >= 0]
@@ -84,8 +84,8 @@ def gather(
     scouts = describe(surfaces, rays[chosen], hits.at(chosen), 0.0)
     lights = strongest_lights(opaque, lights, scouts[::23].copy())
     direct = np.zeros((count, 3))
-    for light, power in enumerate(lights[:, POWER : POWER + 3]):
-        direct += np.outer(direct_shares(opaque, lights, light, scouts), power)
+    for number, power in enumerate(lights[:, POWER : POWER + 3]):
+        direct += np.outer(direct_shares(opaque, lights, number, scouts), power)
     onward = _onward_rays(scouts)
     light = _settle(cells[chosen], direct, *landings(onward, caster.cast_centred(onward)))
     return _collect(owners, cells, albedos, glows, hits.distances, light, samples, cell_size)

@@ -65,7 +65,7 @@ class Caster:
         self.centre = scene.bounds.mean(axis=0)
         self.ids = np.arange(len(scene.objects)) if only is None else np.unique(np.fromiter(only, int))
         self.vertices = [(scene.objects[id_].vertices - self.centre).astype(np.float32) for id_ in self.ids]
-        self.faces = [scene.objects[id_].faces if faces is None else faces[id_] for id_ in self.ids]
+        self.faces = [scene.objects[id_].faces if faces is None else faces[id_] for id_ in self.ids.tolist()]
         self._renumbering = None if only is None else np.append(self.ids, -1).astype(np.int32)
         open3d = _open3d()
         self._tensor = open3d.core.Tensor.from_numpy
@@ -133,7 +133,7 @@ class Caster:
         nearness = np.zeros((camera.height, camera.width), np.float32)
         listed = np.zeros(nearness.size, bool)
 
-        def scanned(index: int, slack: float, most: int) -> np.ndarray:
+        def scanned(index: np.integer, slack: float, most: int) -> np.ndarray:
             found = np.empty(most, np.int64)
             return found[: scan(self.vertices[index], self.faces[index], projection, slack, nearness, listed, found)]
 

@@ -1,11 +1,14 @@
 """Smooth the staircases that one ray per pixel leaves along edges."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from copasg_builders.compiled import inner, kernel
 
 CONTRAST = 10
 REACH = 8
+TILE = 8
+SPECK_CONTRAST = 40
 # The least share that a pixel at an edge takes from across it, and the same for a line one pixel wide.
 SOFTNESS, THIN = 0.12, 0.26
 
@@ -45,12 +48,43 @@ def smooth_edges(image: np.ndarray, objects: np.ndarray, faces: np.ndarray) -> n
     return result.reshape(image.shape)
 
 
+def speckled_pixels(image: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """The pixels, numbered row by row, where parts thinner than a pixel crowd, as in a blind.
+
+    Only more rays help there. At most a twelfth of the image is named, worst tiles first.
+    """
+    counts = _count_specks(image, faces)
+    # Moiré comes in bands, and the tiles between them need the rays as much.
+    padded = np.pad(counts, 1)
+    crowds = sliding_window_view(padded, (3, 3)).sum(axis=(2, 3)).ravel()
+    tiles = np.argsort(-crowds, kind="stable")[: len(crowds) // 12]
+    tops, lefts = np.divmod(tiles[crowds[tiles] >= 2 * TILE], counts.shape[1])
+    rows, columns = tops[:, None, None] * TILE + np.arange(TILE)[:, None], lefts[:, None, None] * TILE + np.arange(TILE)
+    height, width = faces.shape
+    return (rows * width + columns)[(rows < height) & (columns < width)]
+
+
+@kernel
+def _count_specks(image: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """For each tile, how many pixels show a face of their own that stands out from two opposite, similar neighbours."""
+    height, width = faces.shape
+    colors, parts = image.reshape(-1, 3), faces.ravel()
+    counts = np.zeros((-(-height // TILE), -(-width // TILE)), np.int64)
+    for step in (1, width):
+        for pixel in range(step, len(colors) - step):
+            if (parts[pixel] != parts[pixel - step]) & (parts[pixel] != parts[pixel + step]):
+                contrast = min(_difference(colors, pixel, pixel - step), _difference(colors, pixel, pixel + step))
+                if contrast > SPECK_CONTRAST + _difference(colors, pixel - step, pixel + step):
+                    counts[pixel // width // TILE, pixel % width // TILE] += 1
+    return counts
+
+
 @inner
 def _difference(colors: np.ndarray, first: int, second: int) -> int:
-    total = 0
+    total = np.int64(0)
     for channel in range(3):
         total += abs(np.int64(colors[np.uint64(first), channel]) - np.int64(colors[np.uint64(second), channel]))
-    return total // 3
+    return int(total) // 3
 
 
 @inner

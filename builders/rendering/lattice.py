@@ -83,10 +83,10 @@ def _average_along(values: np.ndarray, guide: np.ndarray, step: int, period: int
 
 
 @inner
-def _alike(guide: np.ndarray, start: int, size: int, offset: int, weight: float, weights: np.ndarray) -> None:
+def _alike(guide: np.ndarray, start: int, size: int, offset: int, weight: np.float32, weights: np.ndarray) -> None:
     """Set `weights` to `weight` where the sample `offset` further on lies on the same surface, or else FAINT or 0."""
-    for index in range(size):
-        weights[index] = 0
+    for place in range(size):
+        weights[place] = 0
     first = max(0, -offset - start)
     for step in range(min(size, guide.shape[1] - offset - start) - first):
         index = np.uint64(first) + np.uint64(step)

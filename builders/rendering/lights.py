@@ -11,6 +11,7 @@ from copasg_builders.rendering.caster import Caster
 from copasg_builders.rendering.space import PANORAMA, Interior, find_interior
 from copasg_builders.rendering.surfaces import GLASS, Surfaces
 from copasg_builders.rendering.vectors import dot, minus, read, scaled
+from copasg_builders.scene import Scene
 from copasg_datasets.camera import UP
 from copasg_datasets.graph import Vector
 
@@ -60,6 +61,12 @@ def arriving(lights: np.ndarray, light: int, position: Vector, normal: Vector) -
         max(lights[light, BIAS] - dot(read(lights, light, AXIS), direction), 0.0) * cosine * falloff,
         width,
     )
+
+
+def sky_of(scene: Scene) -> Vector:
+    """The sky as plain floats, so that kernels are compiled for one type."""
+    red, green, blue = map(float, scene.sky)
+    return red, green, blue
 
 
 @inner

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from copasg_builders.compiled import kernel
 from copasg_builders.rendering import bounce, shadows
 from copasg_builders.rendering.caster import Caster, Hits, fewest_pixels
-from copasg_builders.rendering.edges import smooth_edges
+from copasg_builders.rendering.edges import smooth_edges, speckled_pixels
 from copasg_builders.rendering.lattice import average, make_guide
-from copasg_builders.rendering.lights import gather_lights
+from copasg_builders.rendering.lights import gather_lights, sky_of
 from copasg_builders.rendering.shading import Illumination, develop, exposure, shade, total_light
 from copasg_builders.rendering.surfaces import (
     EMISSION,
@@ -29,6 +29,8 @@ from copasg_datasets.camera import Camera
 BATCH = 16_384
 # Light is measured at every third pixel each way, but more densely in a small image and less in a huge one.
 SMALL_LATTICE, LARGEST_LATTICE = 40_000, 250_000
+# With the centre, these points of a pixel (right, down) are evenly spaced along both axes.
+SUBPIXELS = ((-0.4, -0.2), (0.2, -0.4), (0.4, 0.2), (-0.2, 0.4))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,19 +72,31 @@ class Renderer:
         hits = self._first_hits(camera)
         light, gains = self._illuminate(camera, hits)
         image, normals = np.empty((count, 3), np.uint8), np.empty((count, 3), np.float32)
+
+        def colors(samples: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+            see_through(self.caster, self._surfaces, samples, _spread(camera))
+            return develop(shade(samples, pixels, camera.width, self._surfaces.materials, light), gains)
+
         for rows, pixels in _batches(camera):
             samples = describe(self._surfaces, self.caster.camera_rays(camera, pixels), hits.at(rows), _spread(camera))
             _turn(samples, np.ascontiguousarray(camera.rotation), normals[rows])
-            see_through(self.caster, self._surfaces, samples, _spread(camera))
-            image[rows] = develop(shade(samples, pixels, camera.width, self._surfaces.materials, light), gains)
-        image = smooth_edges(image.reshape(*shape, 3), hits.objects.reshape(shape), hits.faces.reshape(shape))
+            image[rows] = colors(samples, pixels)
+        smoothed = smooth_edges(image.reshape(*shape, 3), hits.objects.reshape(shape), hits.faces.reshape(shape))
+        speckled = speckled_pixels(image.reshape(*shape, 3), hits.faces.reshape(shape))
+        for start in range(0, len(speckled), BATCH):
+            pixels = speckled[start : start + BATCH]
+            total = image[pixels].astype(np.uint16)
+            for shift in SUBPIXELS:
+                rays = self.caster.camera_rays(_shifted(camera, *shift), pixels)
+                total += colors(describe(self._surfaces, rays, self.caster.cast_centred(rays), _spread(camera)), pixels)
+            smoothed.reshape(count, 3)[pixels] = (total / (len(SUBPIXELS) + 1)).round()
         objects = np.flatnonzero(np.bincount(hits.objects + 1)[1:] >= fewest_pixels(camera))
         values = np.zeros(len(self.caster.scene.objects) + 1, np.uint16)
         values[objects] = np.arange(1, len(objects) + 1)
         depth = hits.distances.reshape(shape)
         depth[np.isinf(depth)] = 0
         return Rendering(
-            image,
+            smoothed,
             depth,
             normals.reshape(*shape, 3),
             values.take(hits.objects).reshape(shape),
@@ -129,9 +143,8 @@ class Renderer:
         values[samples[:, MATERIAL] < 0] = values[metered].mean(axis=0) if len(metered) else 1
         places = samples.take([*range(POSITION, POSITION + 3), *range(NORMAL, NORMAL + 3), MATERIAL], axis=1)
         totals = total_light(samples, surfaces.materials, lights, values)
-        red, green, blue = map(float, caster.scene.sky)
         light = Illumination(
-            places, values, totals, width, stride, spacing, lights, (red, green, blue), (0.0, 0.0, 0.0)
+            places, values, totals, width, stride, spacing, lights, sky_of(caster.scene), (0.0, 0.0, 0.0)
         )
 
         radiance = shade(samples[metered], pixels[metered], camera.width, surfaces.materials, light)
@@ -145,6 +158,11 @@ def _batches(camera: Camera) -> Iterator[tuple[slice, np.ndarray]]:
     count = camera.width * camera.height
     for start in range(0, count, BATCH):
         yield slice(start, start + BATCH), np.arange(start, min(start + BATCH, count))
+
+
+def _shifted(camera: Camera, right: float, down: float) -> Camera:
+    """The camera whose pixels' centres lie this far from the given one's."""
+    return replace(camera, intrinsic=camera.intrinsic - np.outer((right, down, 0), (0, 0, 1)))
 
 
 def _spread(camera: Camera) -> float:

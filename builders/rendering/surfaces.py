@@ -23,6 +23,8 @@ DISTANCE, MATERIAL, VEIL, FATE = 18, 19, 20, 21
 SAMPLE_SIZE = 22
 STOPS, PASSES, REFLECTS = 0, 1, 2
 MOST_LAYERS = 8
+# Even white glass is a little dim and green, which keeps a glass table from vanishing.
+GLASS_TINT = (0.57, 0.63, 0.62)
 
 # The columns of the table of materials.
 COLOR, MEAN_COLOR, EMISSION, ROUGHNESS, METALLIC, GLASS, TEXTURE, TEXTURE_SIZE = 0, 3, 6, 9, 10, 11, 12, 13
@@ -145,8 +147,8 @@ def _describe(
             continue
         face = first_faces[objects[index]] + hit_faces[index]
         if face != known:
-            known, material = face, np.int64(face_materials[face])
-            corners = np.int64(faces[face, 0]), np.int64(faces[face, 1]), np.int64(faces[face, 2])
+            known, material = face, int(face_materials[face])
+            corners = int(faces[face, 0]), int(faces[face, 1]), int(faces[face, 2])
             a = read(vertices, corners[0], 0)
             sides = minus(read(vertices, corners[1], 0), a), minus(read(vertices, corners[2], 0), a)
             plane = unit(cross(sides[0], sides[1]))
@@ -184,7 +186,7 @@ def _describe(
         elif materials[material, GLASS]:
             samples[row, FATE] = PASSES
             samples[row, VEIL] += (1 - samples[row, VEIL]) * (0.025 + 0.7 * (1 + dot(normal, heading)) ** 3)
-            write(samples, row, TINT, tinted(read(samples, row, TINT), moved((0.7, 0.7, 0.7), albedo, 0.3)))
+            write(samples, row, TINT, tinted(read(samples, row, TINT), moved(GLASS_TINT, albedo, 0.3)))
         elif materials[material, METALLIC] > 0.7 and materials[material, ROUGHNESS] < 0.12:
             samples[row, FATE] = REFLECTS
             write(samples, row, TINT, tinted(read(samples, row, TINT), albedo))

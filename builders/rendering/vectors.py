@@ -3,11 +3,14 @@
 import numpy as np
 
 from copasg_builders.compiled import inner
+from copasg_builders.geometry.triangles import cross, dot, minus, moved
 from copasg_datasets.graph import Vector
+
+__all__ = ["cross", "dot", "minus", "moved", "read", "scaled", "tangents", "tinted", "unit", "write"]
 
 
 @inner
-def read(table: np.ndarray, row: int, column: int) -> Vector:
+def read(table: np.ndarray, row: int | np.integer, column: int) -> Vector:
     """Three neighbouring values of a 2D array."""
     at, first = np.uint64(row), np.uint64(column)
     one, two = np.uint64(1), np.uint64(2)
@@ -21,29 +24,8 @@ def write(table: np.ndarray, row: int, column: int, value: Vector) -> None:
 
 
 @inner
-def dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inner
-def cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@inner
-def minus(a: Vector, b: Vector) -> Vector:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@inner
 def scaled(a: Vector, factor: float) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
-
-
-@inner
-def moved(a: Vector, b: Vector, factor: float) -> Vector:
-    """a + factor × b."""
-    return a[0] + b[0] * factor, a[1] + b[1] * factor, a[2] + b[2] * factor
 
 
 @inner

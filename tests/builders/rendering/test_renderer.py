@@ -249,3 +249,10 @@ def test_a_slanted_edge_is_smoothed_in_the_image_only():
     line = np.polyval(np.polyfit(np.arange(120), edge, 1), np.arange(120))
     assert (edge - line).std() < 0.15  # Whole pixels would give 0.29.
     assert set(np.unique(view.segmentation)) == {1, 2}
+
+
+def test_slats_thinner_than_a_pixel_show_little_moire():
+    """Each slat is a third of a pixel, so one ray a pixel would see it fully or not at all."""
+    slats = [((-0.3, 0, z), (0.3, 0.0001, z + 0.0048)) for z in np.arange(-0.25, 0.25, 0.0187)]
+    view = render([dressed(boxes("blind", slats), color=(0, 0, 0), metallic=1), sheet(9, 20)], FRONT)
+    assert view.image[50:70, 70:90, 1].std() < 0.2 * view.image[5, 5, 1]

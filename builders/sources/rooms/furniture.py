@@ -141,15 +141,16 @@ def gathered(layout: Layout, piece: str, anchor: str, most: int) -> bool:
 
 
 def seats(layout: Layout, piece: str, anchor: str, around: bool = True) -> bool:
-    """A set of chairs at each such table, on all sides or only at its front: pushed in, or left as after a meal."""
+    """A set of chairs at each such table, on all sides or at its front; stools at both long sides. Some are askew."""
     rng, model, placed = layout.rng, layout.stock.make(piece), False
     disorder = rng.choice((0.02, 0.08, 0.25)) if around else 0.35
     for table in layout.find(anchor):
         depth, width, _ = table.model.size
         count = max(1, int(width / (model.size[1] + 0.16))) if around or piece == "stool" else 1
         places = [(0.0, depth, width * ((index + 0.5) / count - 0.5) * 0.88) for index in range(count)]
-        if around:
+        if around or piece == "stool":
             places += [(math.pi, depth, left) for _, _, left in places]
+        if around:
             places += [(side * math.pi / 2, width, 0.0) for side in (-1, 1)] * (count == 1 or rng.random() < 0.55)
         for bearing, across, left in places:
             turn, pulled = math.pi + rng.gauss(0, disorder), rng.uniform(-0.1, 0.05) + abs(rng.gauss(0, disorder))

@@ -5,6 +5,7 @@ pairs are indexed [view, subject, object] and, inside this module, have the dire
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,6 +16,8 @@ from .layers import squash
 PAIR_FEATURES = 73
 _VIEW_DIRECTIONS = ((0.0, -1.0), (0.0, 1.0), (-1.0, 0.0), (1.0, 0.0))
 """Of view_front, view_behind, view_left and view_right."""
+_SQUARE = 0.015
+"""Within about so many radians of a direction, a face counts as parallel to it."""
 _SOFT = 0.01
 """Metres by which corners of the formulas are rounded, so that they have a gradient everywhere."""
 
@@ -70,12 +73,12 @@ def relate_boxes(boxes: Boxes) -> tuple[Tensor, Tensor, Tensor]:
 
     rises = torch.stack([offset[..., 2], -offset[..., 2]]) - halves[:, :, None, 2] - halves[:, None, :, 2]
     apart_upward = rises.amax(0).relu()
-    gaps = ahead - subject[0] - object_[0]
-    beside = aside.abs() - subject[1] - object_[1]
-    forward = gaps + subject[2] + object_[2]
+    gaps = ahead - subject.length - object_.length
+    beside = aside.abs() - subject.width - object_.width
+    forward = gaps + subject.recess + object_.recess
     square = torch.atan2((beside.relu() ** 2 + apart_upward**2 + _SOFT**2).sqrt(), forward + 2 * _SOFT)
     with torch.no_grad():
-        slanted = _slanted_angle(ahead, aside, apart_upward, subject[1], subject[3], object_[1], object_[3])
+        slanted = _slanted_angle(ahead, aside, apart_upward, subject, object_)
 
     # Each box's own axes give a lower bound on the level distance, and the larger is nearly always exact.
     squared = (gaps[:4].relu() ** 2).sum(0)
@@ -98,9 +101,21 @@ def relate_boxes(boxes: Boxes) -> tuple[Tensor, Tensor, Tensor]:
     return features.permute(1, 2, 3, 0), torch.stack([first, second]).permute(2, 3, 4, 0, 1), distance
 
 
-def _profile(axis: Tensor, halves: Tensor, recess: Tensor, direction: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """A box against a level direction: its half length along it and across it, how deep its surface on that side is
-    recessed, and how far along the direction its leftmost corner lies."""
+class _Profile(NamedTuple):
+    """A box against a level direction, in metres.
+
+    length, width: its half sizes along and across it. recess: how deep its surface on that side lies at most.
+    That surface counts as an upright sheet: its middle lies `sheet` ahead of the box's, and its left end `slant` more.
+    """
+
+    length: Tensor
+    width: Tensor
+    recess: Tensor
+    sheet: Tensor
+    slant: Tensor
+
+
+def _profile(axis: Tensor, halves: Tensor, recess: Tensor, direction: Tensor) -> _Profile:
     cosine = dot(axis, direction)
     sine = axis[..., 0] * direction[..., 1] - axis[..., 1] * direction[..., 0]
     first, second = halves[..., 0], halves[..., 1]
@@ -108,34 +123,27 @@ def _profile(axis: Tensor, halves: Tensor, recess: Tensor, direction: Tensor) ->
     share = cosine**2 * torch.where(cosine > 0, recess[..., 0], recess[..., 2])
     share = share + sine**2 * torch.where(sine > 0, recess[..., 1], recess[..., 3])
     with torch.no_grad():
-        corner = cosine.sign() * sine * second - sine.sign() * cosine * first
-    return length, width, 2 * length * share, corner
+        # A box at a slant shows two faces, between its outermost corners. One that is square shows only its near face.
+        square = (-((sine * cosine / _SQUARE) ** 2)).exp()
+        slant = (cosine.sign() * sine * second - sine.sign() * cosine * first) * (1 - square)
+    return _Profile(length, width, 2 * length * share, length.detach() * square, slant)
 
 
-def _slanted_angle(
-    ahead: Tensor,
-    aside: Tensor,
-    upward: Tensor,
-    width: Tensor,
-    corner: Tensor,
-    other_width: Tensor,
-    other_corner: Tensor,
-) -> Tensor:
-    """The least angle between two boxes, each taken as the upright sheet between its two outermost corners.
+def _slanted_angle(ahead: Tensor, aside: Tensor, upward: Tensor, first: _Profile, second: _Profile) -> Tensor:
+    """The least angle between two boxes' sheets, whose middles are `ahead` and `aside` apart, and their ends `upward`.
 
-    The level vectors from one sheet to the other fill a parallelogram. The steepest is at one of its corners, or on its
-    far side where that comes nearest to straight ahead.
+    The level vectors from one sheet to the other fill a parallelogram. The steepest ends at one of its corners, or on
+    one of its two far sides, at slope × upward² / distance from straight ahead.
     """
-    slope, other_slope = corner / width, other_corner / other_width
-    shift = (-aside).clamp(-width - other_width, width + other_width)
-    farthest = torch.minimum(
-        slope * shift + (other_corner - slope * other_width).abs(),
-        other_slope * shift + (corner - other_slope * width).abs(),
-    )
-    candidates = [(shift, farthest)]
-    for sign in (1, -1):
-        across, along = width + sign * other_width, corner + sign * other_corner
+    ahead, floor = ahead - first.sheet - second.sheet + 2 * _SOFT, upward**2 + _SOFT**2
+    reach = first.width + second.width
+    slopes = first.slant / first.width, second.slant / second.width
+    starts = (second.slant - slopes[0] * second.width).abs(), (first.slant - slopes[1] * first.width).abs()
+    candidates = []
+    for slope, start, sign in zip(slopes, starts, (1, -1)):
+        shift = (slope * floor / (ahead + start - slope * aside).clamp(min=1e-3) - aside).clamp(-reach, reach)
+        candidates.append((shift, torch.minimum(slopes[0] * shift + starts[0], slopes[1] * shift + starts[1])))
+        across, along = first.width + sign * second.width, first.slant + sign * second.slant
         candidates += [(across, along), (-across, -along)]
-    floor = upward**2 + _SOFT**2
-    steepness = [(ahead + along + 2 * _SOFT) * ((aside + across) ** 2 + floor).rsqrt() for across, along in candidates]
+    steepness = [(ahead + along) * ((aside + across) ** 2 + floor).rsqrt() for across, along in candidates]
     return torch.pi / 2 - torch.stack(steepness).amax(0).atan()

@@ -6,7 +6,6 @@ hash of the scene's content and of all that went into it, so none can go stale, 
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -18,11 +17,9 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from tqdm import tqdm
 
-from copasg_datasets.errors import InputError
-from copasg_datasets.files import read_json, replacing
-from copasg_datasets.layout import RECORD, digest, is_whole, scene_folders
-from copasg_datasets.shards import read_batches
-from copasg_models.examples import Example, Variation, examples_of, labels_of, shapes_of
+from copasg_datasets.files import replacing
+from copasg_datasets.layout import digest
+from copasg_models.examples import Example, SceneCopy, labels_of, shapes_of
 from copasg_models.modeling_copasg import SceneGraphModel
 from copasg_models.processing_copasg import SceneGraphProcessor
 
@@ -31,35 +28,6 @@ Tensors = dict[str, torch.Tensor]
 _VERSIONS = {"features": 1, "inputs": 1, "labels": 1}
 """Raise a part's number when the code that computes it changes."""
 _VIEWS_AT_ONCE = 4
-
-
-@dataclass(frozen=True)
-class SceneCopy:
-    """A scene's views. Odd copies are mirrored, and the share `varied` of the views is cropped and recoloured."""
-
-    folder: Path
-    number: int = 0
-    varied: float = 0.0
-
-    @cached_property
-    def key(self) -> str:
-        record = read_json(self.folder / RECORD)
-        if not is_whole(self.folder, record):
-            raise InputError(f"{self.folder} is damaged. Run the same `copasg build` again to rebuild that scene.")
-        return digest(record["digest"], self.number, self.varied)
-
-    def __len__(self) -> int:
-        return sum(len(batch) for batch in read_batches(self.folder))
-
-    def examples(self) -> Iterator[Example]:
-        random = np.random.default_rng(int(self.key, 16))
-        seeds = [int(random.integers(2**31)) if random.random() < self.varied else None for _ in range(len(self))]
-        return examples_of(self.folder, [Variation(self.number % 2 == 1, seed) for seed in seeds])
-
-
-def scenes_of(datasets: Sequence[str | Path], split: str, copies: int = 1, varied: float = 0.0) -> list[SceneCopy]:
-    folders = [folder for dataset in datasets for folder in scene_folders(dataset, split)]
-    return [SceneCopy(folder, number, varied) for number in range(copies) for folder in folders]
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -140,7 +108,7 @@ class Cache:
         return [part for part in self.parts if len(scene) and not self.path(scene, part).exists()]
 
     def _fill_scene(self, scene: SceneCopy) -> None:
-        encoder, examples = self.encoder, list(scene.examples())
+        encoder, examples = self.encoder, scene.examples()
         for part in self._missing(scene):
             if part == "features":
                 views = list(encoder.features(examples))

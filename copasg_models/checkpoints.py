@@ -16,7 +16,15 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
-from transformers import AutoConfig, AutoImageProcessor, AutoModel, Dinov2Config, Dinov2Model, PreTrainedConfig
+from transformers import (
+    AutoConfig,
+    AutoImageProcessor,
+    AutoModel,
+    AutoProcessor,
+    Dinov2Config,
+    Dinov2Model,
+    PreTrainedConfig,
+)
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from copasg_datasets.classes import CLASSES
@@ -34,6 +42,7 @@ ARCHITECTURES: dict[str, Any] = {"onepass": OnePassModel, "dsformer": DSFormerMo
 RELEASED = ("copasg-onepass-rgb", "copasg-onepass-depth", "copasg-dsformer-rgb")
 TRAINED = "trained.safetensors"
 CARD = "README.md"
+_MISFIT = "These weights do not fit the model's configuration."
 
 Loaded = tuple[SceneGraphModel, SceneGraphProcessor]
 
@@ -41,6 +50,7 @@ for _model in ARCHITECTURES.values():
     AutoConfig.register(_model.config_class.model_type, _model.config_class)
     AutoModel.register(_model.config_class, _model)
     AutoImageProcessor.register(_model.config_class, image_processor_classes={"pil": SceneGraphProcessor})
+    AutoProcessor.register(_model.config_class, SceneGraphProcessor)
 PIPELINE_REGISTRY.register_pipeline(TASK, SceneGraphPipeline, pt_model=AutoModel, type="image")
 
 
@@ -86,7 +96,11 @@ def load_model(name: str | Path = RELEASED[0], **options: Any) -> Loaded:
             SceneGraphProcessor.from_pretrained(source),
         )
         if not Path(source, TRAINED).is_file():
-            return model_class.from_pretrained(source, config=config), processor
+            lenient = {"ignore_mismatched_sizes": True, "output_loading_info": True}
+            model, faults = model_class.from_pretrained(source, config=config, **lenient)
+            if any(faults.values()):
+                raise InputError(_MISFIT)
+            return model, processor
         model = model_class(config, _pretrained_backbone(config.backbone_name) if config.backbone_name else None).eval()
         load_trained(model, load_file(Path(source, TRAINED)))
     except (OSError, SafetensorError) as error:
@@ -104,7 +118,7 @@ def load_trained(model: SceneGraphModel, weights: Mapping[str, torch.Tensor]) ->
     """Set all of a model's weights but the backbone's."""
     shapes = {name: value.shape for name, value in model.trained_parameters().items()}
     if shapes != {name: value.shape for name, value in weights.items()}:
-        raise InputError("These weights do not fit the model's configuration.")
+        raise InputError(_MISFIT)
     model.load_state_dict(weights, strict=False)
 
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from transformers import Dinov2Config, PreTrainedConfig
 
 from .errors import InputError
+from .privacy import PrivateByDefault
 
 FORMAT = "copasg-model/1"
 TASK = "scene-graph-generation"
@@ -13,7 +14,7 @@ LABEL_MODES = ("thresholded", "exists")
 """The order of the two flags that a model gives for each predicate."""
 
 
-class SceneGraphConfig(PreTrainedConfig):
+class SceneGraphConfig(PrivateByDefault, PreTrainedConfig):
     """What all models share.
 
     predicates: the `name`, `kind` and `reference` of each output, in order.
@@ -21,6 +22,7 @@ class SceneGraphConfig(PreTrainedConfig):
     modality: `rgb` or `depth`.
     backbone_config: the frozen DINOv2, whose weights come from `backbone_name`. `backbone_layers` are the blocks whose
         outputs are joined into the patch features.
+    width, blocks, heads: the size of the transformer.
     positive_shares: for each label mode and predicate, the share of positives in the training data.
     balance: positives weigh (negatives / positives) to this power in the flag loss.
     loss_weights: the weight of each term of the loss.
@@ -37,6 +39,9 @@ class SceneGraphConfig(PreTrainedConfig):
     backbone_config: Any = None
     backbone_layers: list[int] = field(default_factory=lambda: [8, 12])
     positive_shares: list[list[float]] | None = None
+    width: int = 128
+    blocks: int = 3
+    heads: int = 4
     balance: float = 0.5
     loss_weights: dict[str, float] = field(default_factory=dict)
 
@@ -51,6 +56,8 @@ class SceneGraphConfig(PreTrainedConfig):
             raise InputError(
                 f"There is no loss {unknown[0]!r}. The losses are: {', '.join(self.default_loss_weights)}."
             )
+        if self.width % (4 * self.heads):
+            raise InputError(f"`width` must be a multiple of four times `heads`, and {self.width} is not.")
         self.loss_weights = self.default_loss_weights | self.loss_weights
         if isinstance(self.backbone_config, dict):
             self.backbone_config = Dinov2Config(**self.backbone_config)
@@ -125,10 +132,7 @@ class BoxesConfig(SceneGraphConfig):
     model_type = "copasg_boxes"
 
     backbone_name: str | None = None
-    width: int = 128
     pair_width: int = 128
-    blocks: int = 3
-    heads: int = 4
 
     default_loss_weights: ClassVar[dict[str, float]] = {
         **SceneGraphConfig.default_loss_weights,

@@ -1,4 +1,4 @@
-"""The error for a user's mistake. A checkpoint also runs where copasg is not installed, and there it is a ValueError."""
+"""The error for a user's mistake. Where a checkpoint runs without copasg, it is a ValueError."""
 
 try:
     from copasg_datasets.errors import InputError

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -13,13 +13,12 @@ from tqdm import tqdm
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import PREDICATES
-from copasg_datasets.rows import arrays_from_table
-from copasg_datasets.shards import read_batches
 from copasg_metrics.protocol import TABLE_3, Protocol
 from copasg_metrics.scoring import score_views
 from copasg_metrics.views import View
-from copasg_models.cache import Cache, Encoder, SceneCopy, Tensors, scenes_of
+from copasg_models.cache import Cache, Encoder, Tensors
 from copasg_models.configuration_copasg import LABEL_MODES
+from copasg_models.examples import Example, SceneCopy, scenes_of
 from copasg_models.modeling_copasg import SceneGraphModel
 from copasg_models.processing_copasg import SceneGraphProcessor, collate
 
@@ -43,8 +42,8 @@ def evaluate(
     """All metrics, from the true masks without their labels. The `options` are those of the metrics.
 
     The top level has the thresholded labels and all 13 predicates, `exists` has the other label mode, and `table_3` the
-    means over the columns of the paper's Table 3. `views` scores only so many, evenly spaced. A `cache` folder keeps the
-    backbone's features for the next call.
+    means over the columns of the paper's Table 3. `views` scores only so many, evenly spaced. A `cache` folder keeps
+    the backbone's features for the next call.
     """
     if tuple(model.config.predicate_names) != PREDICATES:
         raise InputError("The model's predicates are not the dataset's.")
@@ -141,27 +140,25 @@ def summarise(result: dict[str, Any]) -> str:
     )
 
 
-def _by_scene(places: Sequence[Place]) -> Iterator[tuple[SceneCopy, set[int]]]:
-    return ((scene, {view for _, view in group}) for scene, group in groupby(places, lambda place: place[0]))
+def _examples(places: Sequence[Place]) -> Iterator[list[Example]]:
+    """The views, a scene at a time."""
+    for scene, group in groupby(places, lambda place: place[0]):
+        examples = scene.examples()
+        yield [examples[view] for _, view in group]
 
 
 def _fresh_inputs(encoder: Encoder, places: Sequence[Place]) -> Iterator[Tensors]:
-    for scene, wanted in _by_scene(places):
-        examples = [example for view, example in enumerate(scene.examples()) if view in wanted]
+    for examples in _examples(places):
         features = encoder.features(examples) if "features" in encoder.keys else [{}] * len(examples)
         yield from (encoder.inputs(example) | more for example, more in zip(examples, features))
 
 
 def _truths(places: Sequence[Place]) -> Iterator[dict[str, Any]]:
     """Each view's fields of a `View`."""
-    for scene, wanted in _by_scene(places):
-        columns = ["scene_id", "view_id", "objects"]
-        batches = read_batches(scene.folder)
-        rows = (pair for batch in batches for pair in zip(batch.select(columns).to_pylist(), arrays_from_table(batch)))
-        for view, (row, truth) in enumerate(rows):
-            if view in wanted:
-                name, ids = f"Scene {row['scene_id']}, view {row['view_id']}", row["objects"]["id"]
-                yield {"name": name, "truth": truth, "scene_id": row["scene_id"], "view_id": row["view_id"], "ids": ids}
+    for example in chain.from_iterable(_examples(places)):
+        fields = {name: example.row[name] for name in ("scene_id", "view_id")}
+        name = "Scene {scene_id}, view {view_id}".format(**fields)
+        yield {"name": name, "truth": example.parameters, "ids": example.row["objects"]["id"], **fields}
 
 
 def _groups(views: Iterable[Tensors]) -> Iterator[list[Tensors]]:

@@ -1,6 +1,6 @@
 """From a dataset's rows to what a model trains on: its inputs, perhaps varied, and their labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
@@ -12,10 +12,11 @@ import torch
 from PIL import Image, ImageEnhance, ImageFilter
 
 from copasg_datasets.camera import UP, Camera
+from copasg_datasets.layout import digest, scene_folders
 from copasg_datasets.meshes import unpack_meshes
 from copasg_datasets.predicates import PREDICATES
 from copasg_datasets.rows import arrays_from_table
-from copasg_datasets.shards import read_batches
+from copasg_datasets.shards import map_shard
 from copasg_models.descriptors import pixels_of
 from copasg_models.inputs import read_depth, read_image, resample
 from copasg_models.modeling_copasg import MIRRORED, swapped
@@ -80,21 +81,33 @@ class Example:
         return image.filter(ImageFilter.GaussianBlur(random.uniform(0.5, 1.2))) if random.random() < 0.3 else image
 
 
-def examples_of(scene: Path, variations: Sequence[Variation] | None = None) -> Iterator[Example]:
-    """The views in a scene's folder, in order, each with its variation."""
-    rows = (pair for batch in read_batches(scene) for pair in zip(_rows(batch), arrays_from_table(batch)))
-    for index, (row, parameters) in enumerate(rows):
-        yield Example(row, parameters, variations[index] if variations else Variation())
+class SceneCopy:
+    """The views in a scene's folder. Odd copies are mirrored, and the share `varied` is cropped and recoloured."""
+
+    def __init__(self, folder: Path, number: int = 0, varied: float = 0.0) -> None:
+        self.folder, self.number, self.varied = folder, number, varied
+        self.table, content = map_shard(folder, "default")
+        self.key = digest(content, number, float(varied))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def examples(self) -> list[Example]:
+        random, table = np.random.default_rng(int(self.key, 16)), self.table.table
+        seeds = [int(random.integers(2**31)) if random.random() < self.varied else None for _ in range(len(self))]
+        rows = zip(table.drop_columns(["relations"]).to_pylist(), arrays_from_table(table), seeds)
+        return [Example(row, parameters, Variation(self.number % 2 == 1, seed)) for row, parameters, seed in rows]
 
 
-def _rows(batch: Any) -> list[dict[str, Any]]:
-    return batch.drop_columns(["relations"]).to_pylist()
+def scenes_of(datasets: Sequence[str | Path], split: str, copies: int = 1, varied: float = 0.0) -> list[SceneCopy]:
+    folders = [folder for dataset in datasets for folder in scene_folders(dataset, split)]
+    return [SceneCopy(folder, number, varied) for number in range(copies) for folder in folders]
 
 
 @dataclass(frozen=True)
 class Shapes:
-    """A scene's objects from above, by id: (N, 16, 2) `footprints`, the (N, 2) `axis` of each (its front, or else a side
-    of its smallest rectangle), (N,) `axis_weight`, which is 0 for a round one, and the heights of the scene's `floors`."""
+    """A scene's objects, by id: (N, 16, 2) `footprints`, the (N, 2) `axis` of each (its front, or a side of
+    its smallest rectangle), (N,) `axis_weight`, which is 0 for a round one, and the heights of the `floors`."""
 
     footprints: np.ndarray
     axis: np.ndarray
@@ -103,7 +116,7 @@ class Shapes:
 
 
 def shapes_of(scene: Path) -> Shapes:
-    batch = next(read_batches(scene, "scenes"))
+    batch = map_shard(scene, "scenes")[0].table
     objects = batch["objects"][0].as_py()
     turns = np.radians(np.arange(0, 360, 2))
     compass = np.stack([np.cos(turns), np.sin(turns)], axis=1, dtype=np.float32)
@@ -129,7 +142,7 @@ def shapes_of(scene: Path) -> Shapes:
 def labels_of(
     example: Example, inputs: dict[str, torch.Tensor], shapes: Shapes, classes: Sequence[str], size: tuple[int, int]
 ) -> dict[str, torch.Tensor]:
-    """The labels of the objects in `inputs`, whose masks were described at `size`. `batches.collate_examples` adds flags.
+    """The labels of the objects in `inputs`, whose masks were described at `size`. Batches add `flags`.
 
     parameters (N, N, 13): -1 is unknown and -2 no relation. classes, has_front (N,): -1 is unknown.
     up (3,), focal (1,), point_depths (N, P) and point_normals (N, P, 3) are in the camera's frame.

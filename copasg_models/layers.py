@@ -47,7 +47,7 @@ class Round(nn.Module):
         self.blocks = nn.ModuleList(Block(width, heads, 2) for _ in range(blocks))
 
     def forward(self, tokens: Tensor, pairs: Tensor, real: Tensor) -> Tensor:
-        """`tokens` are (B, N + E, C): N objects, of which (B, N) are `real`, then any others. `pairs` is (B, N, N, F)."""
+        """`tokens` are (B, N + E, C): N objects, of which (B, N) are `real`, then others. `pairs`: (B, N, N, F)."""
         extra = tokens.shape[1] - real.shape[1]
         bias = (3 * self.bias(pairs)).masked_fill(~real[:, None, :, None], -1e4).permute(0, 3, 1, 2)
         bias = functional.pad(bias, (0, extra, 0, extra))
@@ -80,7 +80,7 @@ class PairDecoder(nn.Module):
 
 
 class RelationHeads(nn.Module):
-    """Two MLPs on a pair's vector: a flag for each label mode and predicate, and `outputs` numbers for each parameter."""
+    """Two MLPs on a pair: a flag for each label mode and predicate, and `outputs` numbers for each parameter."""
 
     def __init__(self, width: int, predicates: int, outputs: int = 1) -> None:
         super().__init__()

@@ -14,6 +14,7 @@ from transformers.utils import ModelOutput
 from .configuration_copasg import SceneGraphConfig
 from .errors import InputError
 from .losses import masked_mean, relation_losses
+from .privacy import PrivateByDefault
 
 _INVERSES = (("above", "below"), ("view_front", "view_behind"), ("view_left", "view_right"))
 MIRRORED = (("left", "right"), ("view_left", "view_right"))
@@ -84,7 +85,7 @@ class Prediction:
     losses: dict[str, Tensor] = field(default_factory=dict)
 
 
-class SceneGraphModel(PreTrainedModel):
+class SceneGraphModel(PrivateByDefault, PreTrainedModel):
     """A model adds its layers and `relate`."""
 
     config: SceneGraphConfig
@@ -178,7 +179,7 @@ def swapped(names: list[str], couples: tuple[tuple[str, str], ...]) -> list[int]
 
 
 def symmetrise(values: Tensor, names: list[str]) -> Tensor:
-    """Average (B, N, N, ..., P) values with those of the inverse predicate for the reversed pair, where there is one."""
+    """Average (B, N, N, ..., P) values with those of the inverse predicate for the reversed pair, if any."""
     tied = {*_SYMMETRIC, *(name for couple in _INVERSES for name in couple)}
     weights = values.new_tensor([0.5 * (name in tied) for name in names])
     return values * (1 - weights) + values.transpose(1, 2)[..., swapped(names, _INVERSES)] * weights

@@ -105,12 +105,14 @@ class ImageStage(nn.Module):
         shape += [(views.areas[..., None] + 1e-5).log() / 3 + 2, lens[:, None].expand(-1, depth.shape[1], -1)]
         objects = self.objects(torch.cat([inside, rim, torch.cat(shape, dim=-1).to(inside.dtype)], dim=-1))
         regions = functional.adaptive_avg_pool2d(patches.permute(0, 3, 1, 2), REGIONS).flatten(2).mT
-        tokens = torch.cat([objects.float(), self.regions(regions) + self.region_places.weight], dim=1)
+        tokens = torch.cat(
+            [objects.to(self.region_places.weight.dtype), self.regions(regions) + self.region_places.weight], dim=1
+        )
         return self.round(tokens, pairs, views.object_mask), patches
 
 
 class CameraStage(nn.Module):
-    """Gravity, and the focal length where it is not given. With depth, gravity then settles on the surfaces' normals."""
+    """Gravity, and the focal length where it is not given. With depth, gravity then settles on the normals."""
 
     def __init__(self, config: OnePassConfig) -> None:
         super().__init__()
@@ -227,7 +229,7 @@ class DepthStage(nn.Module):
 
 
 class BoxStage(nn.Module):
-    """From the visible points to each object's whole box, hidden parts included, and to which of its sides is the front.
+    """From the visible points to each object's whole box, hidden parts included, and to the side that is its front.
 
     One small network serves all six faces. It moves a face out from the last visible point, or to the end of what is
     visible of the room, where a floor or a wall would stop it.
@@ -250,12 +252,12 @@ class BoxStage(nn.Module):
     def forward(
         self, tokens: Tensor, pairs: Tensor, views: Views, surfaces: Surfaces, labels: Labels, losses: Losses
     ) -> tuple[Tensor, Boxes, Tensor, Tensor, Tensor]:
-        """The tokens, the boxes, the (B, N, 5) logits of the front (a side, or none), the (B, N, 7) doubt about each face
-        and the axis, and the (B, N, N) distances between visible points."""
+        """The tokens, the boxes, the (B, N, 5) logits of the front (a side, or none), the (B, N, 7) doubt about each
+        face and the axis, and the (B, N, N) distances between visible points."""
         real, points, normals = views.object_mask, surfaces.points, surfaces.normals
         count = real.shape[1]
         low, high, middle = points.amin(2), points.amax(2), points.mean(2)
-        lowest = low[..., 2:].masked_fill(~real[..., None], 0).amin(1, keepdim=True)
+        lowest = low[..., 2:].masked_fill(~real[..., None], 0).amin(1, keepdim=True).clamp(max=0)
         size = (high - low).norm(dim=-1, keepdim=True) + 0.02
         offsets = points - middle[:, :, None]
         votes = fourfold(normals[..., :2]) * (1 - 0.7 * views.points[..., 2:3])
@@ -336,7 +338,7 @@ class BoxStage(nn.Module):
         reach = along.amax(-1)
         with torch.autocast(points.device.type, enabled=False):
             everything = (points * real[..., None, None]).flatten(1, 2)
-            room = (directions.flatten(1, 2) @ everything.mT).amax(-1).view_as(reach)
+            room = (directions.flatten(1, 2) @ everything.mT).amax(-1).view_as(reach).relu()
         spans = reach + reach[..., [2, 3, 0, 1, 5, 4]]
         behind = (reach[..., None] - along) / (spans[..., None] + 0.02)
         toward = dot(normals[:, :, None], directions[..., None, :]).relu() ** 4

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from transformers import Pipeline
+from transformers import AutoModel, Pipeline
 
+from .configuration_copasg import TASK
 from .errors import InputError
+from .privacy import PrivateByDefault
 from .processing_copasg import collate, split_views
 
 
-class SceneGraphPipeline(Pipeline):
+class SceneGraphPipeline(PrivateByDefault, Pipeline):
     """Takes an image (a depth map, for a depth model) or a list of them, and returns a graph or a list of graphs.
 
     `masks`, `intrinsics` and `labels` belong to the image, or are lists beside the list. `depth_unit`, `threshold` and
@@ -19,6 +21,11 @@ class SceneGraphPipeline(Pipeline):
     _load_processor = _load_video_processor = _load_feature_extractor = _load_tokenizer = False
     _load_image_processor = True
     image_processor: Any
+
+    def save_pretrained(self, save_directory: Any, **options: Any) -> None:
+        # Only a registered pipeline saves its code, and one that was loaded from a folder is not registered.
+        self._registered_impl = {TASK: {"impl": type(self), "pt": (AutoModel,), "type": "image"}}
+        super().save_pretrained(save_directory, **options)
 
     def __call__(  # type: ignore[override]
         self,

@@ -30,8 +30,8 @@ def predict(
 ) -> tuple[SceneGraph, Image.Image]:
     """The graph of one image, and the image with some of its surest relations drawn on it.
 
-    `masks` is an id image, a .npy array or COCO JSON. With a `depth` map the default model is the one for depth, and the
-    image is only drawn on. `fov` is the horizontal field of view in degrees; without it the model estimates one.
+    `masks` is an id image, a .npy array or COCO JSON. With a `depth` map the default model is the one for depth, and
+    the image is only drawn on. `fov` is the horizontal field of view in degrees, by default estimated.
     """
     if fov is not None and not 5 <= fov <= 160:
         raise InputError(f"The field of view must be between 5 and 160 degrees, not {fov}.")

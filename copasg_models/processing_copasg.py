@@ -13,13 +13,14 @@ from .configuration_copasg import LABEL_MODES, SceneGraphConfig
 from .descriptors import describe
 from .errors import InputError
 from .inputs import read_depth, read_image, read_intrinsics, read_masks, resample
+from .privacy import PrivateByDefault
 
 GRAPH_FORMAT = "copasg-graph/1"
 _MEAN, _SPREAD = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0.224, 0.225], np.float32)
 _PADDING = {"flags": -1, "classes": -1, "parameters": -1, "has_front": -1}
 
 
-class SceneGraphProcessor(BaseImageProcessor):
+class SceneGraphProcessor(PrivateByDefault, BaseImageProcessor):
     """Prepares views for any of the models.
 
     modality: whether `images` are `rgb` images or `depth` maps.

@@ -15,7 +15,7 @@ from typing import Any
 
 import datasets
 import torch
-from accelerate import Accelerator, PartialState
+from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from tqdm import tqdm
 
@@ -23,9 +23,10 @@ from copasg_datasets.errors import InputError
 from copasg_datasets.files import replacing
 from copasg_datasets.layout import digest, split_names
 from copasg_models.batches import Batches, positive_shares
-from copasg_models.cache import Cache, Encoder, fast_dtype, scenes_of
+from copasg_models.cache import Cache, Encoder, fast_dtype
 from copasg_models.checkpoints import Loaded, load_model, load_trained, new_model, save_checkpoint
 from copasg_models.evaluation import cached_inputs, evenly_spaced, predict_views, score_predictions
+from copasg_models.examples import scenes_of
 from copasg_models.modeling_copasg import SceneGraphModel
 from copasg_models.settings import Settings
 
@@ -247,7 +248,9 @@ class _Loss(torch.nn.Module):
 
 
 def _accelerator(settings: Settings, output: Path) -> Accelerator:
-    is_fast = fast_dtype(PartialState().device) == torch.bfloat16
+    is_fast = (
+        fast_dtype(torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")) == torch.bfloat16
+    )
     precision = "bf16" if settings.precision == "bf16" or (settings.precision == "auto" and is_fast) else "no"
     return Accelerator(mixed_precision=precision, log_with="tensorboard", project_dir=output / STATE.parent)
 

@@ -16,6 +16,7 @@ COMMANDS = (
     "predict",
     "init",
     "export",
+    "push",
     "setup",
 )
 

@@ -1,0 +1,292 @@
+"""Round trips between the real Hub client, in a process of its own, and the stand-in on 127.0.0.1."""
+
+import json
+import shutil
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from copasg_builders.pipeline.output import open_output
+from copasg_datasets import InputError
+from copasg_metrics.folders import install_modules
+from tests import hub_client
+from tests.building import build_here, contents, room
+from tests.hub_client import push, rows
+from tests.hub_server import Hub
+
+SMALL_COMMITS = {"copasg_models.hub.FILES_PER_COMMIT": 4}
+
+
+@pytest.fixture(scope="module")
+def hub():
+    with Hub() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def fresh_counts(hub):
+    hub.faults.clear()
+    hub.calls.clear()
+
+
+@contextmanager
+def client(hub, home):
+    """Yields a way to call functions of `hub_client` in a new process that talks to the stand-in."""
+    with ProcessPoolExecutor(1, get_context("spawn"), hub_client.confine, (hub.url, home)) as pool:
+        yield lambda function, *arguments, **options: pool.submit(function, *arguments, **options).result()
+
+
+@pytest.fixture(scope="module")
+def user(hub, tmp_path_factory):
+    with client(hub, tmp_path_factory.mktemp("home")) as call:
+        yield call
+
+
+@pytest.fixture(scope="module")
+def builds(tmp_path_factory):
+    """Three scenes in two splits, and one other scene."""
+    folder = tmp_path_factory.mktemp("builds")
+    build_here((), folder / "large", source=room, scenes=3, views=2)
+    build_here((), folder / "small", source=room, scenes=1, views=1, seed=5)
+    return folder
+
+
+@pytest.fixture
+def dataset(builds, tmp_path):
+    return shutil.copytree(builds / "large", tmp_path / "copasg")
+
+
+@pytest.fixture(scope="module")
+def checkpoint(user, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    return folder, user(hub_client.save_model, folder)
+
+
+def litter(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("secret")
+
+
+def shards(files):
+    return {path: data for path, data in files.items() if path.startswith("data/")}
+
+
+def assert_no_leak(repo, folder):
+    assert not [path for path, data in repo.files.items() if b"secret" in data or bytes(folder.parent) in data]
+
+
+def test_a_dataset_comes_back_with_the_same_rows(hub, user, dataset):
+    own = set(contents(dataset)) - {".copasg.lock"}
+    litter(dataset, ".env", "README.edited-1.md", ".copasg-drafts/1/default.arrow", "vdb/a/0.vdb", "data/notes.txt")
+    litter(dataset, "data/train/000000/cache-12.arrow", "photo.png")
+    code, output = user(push, dataset, "rooms")
+    assert (code, output.splitlines()[-1]) == (0, f"Pushed {dataset} to {hub.url}/datasets/lab/rooms (private).")
+    repo = hub.repos["dataset", "lab/rooms"]
+    assert repo.private and set(repo.files) - {".gitattributes"} == own
+    assert_no_leak(repo, dataset)
+    assert {"batch", "store", "verify"} <= set(hub.calls)
+    assert b'load_dataset("lab/rooms", "scenes")' in repo.files["README.md"]
+    for config, count in (("default", 6), ("scenes", 3)):
+        expected = user(rows, dataset, config)
+        assert sum(map(len, expected.values())) == count
+        assert user(rows, "lab/rooms", config) == expected
+        assert user(rows, "lab/rooms", config, streaming=True) == expected
+
+
+def test_a_smaller_rebuild_leaves_no_stale_shard_and_keeps_other_files(hub, user, builds):
+    user(push, builds / "large", "lab/shrinks")
+    repo = hub.repos["dataset", "lab/shrinks"]
+    repo.files |= {"LICENSE": b"mine", "data/about.txt": b"mine"}
+    user(rows, "lab/shrinks", "default")
+    assert user(push, builds / "small", "lab/shrinks")[0] == 0
+    assert shards(repo.files) == shards(contents(builds / "small")) | {"data/about.txt": b"mine"}
+    assert "LICENSE" in repo.files and len(repo.commits) == 2
+    assert user(rows, "lab/shrinks", "default") == user(rows, builds / "small", "default")
+
+
+def test_only_what_changed_is_sent(hub, user, dataset):
+    user(push, dataset, "lab/again")
+    hub.calls.clear()
+    assert user(push, dataset, "lab/again")[0] == 0
+    assert not {"preupload", "commit"} & set(hub.calls)
+    shard = dataset / "data/train/000000/default.arrow"
+    shard.write_bytes(shard.read_bytes()[::-1])
+    user(push, dataset, "lab/again")
+    assert hub.repos["dataset", "lab/again"].commits[1:] == [["data/train/000000/default.arrow"]]
+
+
+def test_an_interrupted_push_never_loads_as_a_mix_and_resumes(hub, user, builds):
+    user(push, builds / "small", "lab/resumes")
+    repo = hub.repos["dataset", "lab/resumes"]
+    before = dict(repo.files)
+    hub.blobs.clear()
+    hub.faults["store"] = 2, 400
+    code, output = user(push, builds / "large", "lab/resumes", patches=SMALL_COMMITS)
+    assert code == 2 and "(400): Not now." in output and repo.files == before
+
+    hub.faults = {"commit": (2, 429)}
+    code, output = user(push, builds / "large", "lab/resumes", patches=SMALL_COMMITS)
+    assert code == 2 and "Run the same push again" in output
+    for config in ("default", "scenes"):
+        with pytest.raises(FileNotFoundError, match="the-upload-is-unfinished"):
+            user(rows, "lab/resumes", config)
+
+    hub.faults, hub.calls = {}, []
+    assert user(push, builds / "large", "lab/resumes", patches=SMALL_COMMITS)[0] == 0
+    assert "store" not in hub.calls
+    assert user(rows, "lab/resumes", "scenes") == user(rows, builds / "large", "scenes")
+
+
+def test_1200_scenes_go_in_commits_that_the_hub_takes(hub, user, builds, tmp_path):
+    folder = shutil.copytree(builds / "small", tmp_path / "many")
+    (split,) = (folder / "data").iterdir()
+    for number in range(1, 1200):
+        scene = split / f"{number:06d}"
+        scene.mkdir()
+        for name in ("default.arrow", "scenes.arrow", "record.json"):
+            (scene / name).hardlink_to(split / "000000" / name)
+    user(push, builds / "small", "lab/many")
+    assert user(push, folder, "lab/many")[0] == 0
+    repo = hub.repos["dataset", "lab/many"]
+    assert len(shards(repo.files)) == 3600 and len(repo.commits) == 1 + 37
+    assert b"unfinished" not in repo.files["README.md"]
+    assert user(push, builds / "small", "lab/many")[0] == 0
+    assert shards(repo.files) == shards(contents(builds / "small"))
+    code, output = user(push, folder, "lab/many", patches={"copasg_models.hub.MOST_SCENES": 1199})
+    assert code == 2 and "has 1,200" in output
+
+
+def test_an_edited_card_goes_with_the_pictures_that_it_shows(hub, user, dataset):
+    litter(dataset.parent, "outside.png")
+    (dataset / "view.png").write_bytes(b"picture")
+    text = (dataset / "README.md").read_text("utf-8").replace("---\n", "---\nlicense: mit\n", 1)
+    text += f"Größe ![a](./view.png) ![b](../outside.png) ![c](/{dataset.name}/none.png)\n"
+    (dataset / "README.md").write_text(text, "utf-8-sig", newline="\r\n")
+    assert user(push, dataset, "lab/edited")[0] == 0
+    files = hub.repos["dataset", "lab/edited"].files
+    assert files["README.md"].startswith(b"---\nlicense: mit\n") and "Größe" in files["README.md"].decode()
+    assert sorted(path for path in files if path.endswith(".png")) == ["predicates.png", "view.png"]
+    (dataset / "README.md").write_text(text.replace("license: mit", "license: mine"), "utf-8")
+    code, output = user(push, dataset, "lab/unlicensed", patches=SMALL_COMMITS)
+    assert code == 2 and '"license" must be a known one' in output and ("dataset", "lab/unlicensed") not in hub.repos
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda folder: (folder / "data/train/000000/scenes.arrow").write_bytes(b"cut"), "is damaged"),
+        (lambda folder: shutil.copytree(folder / "data/train/000000", folder / "data/train/0 copy"), "not one of"),
+        (lambda folder: shutil.rmtree(folder / "data/train"), "must list the folder's splits"),
+        (lambda folder: shutil.rmtree(folder / "data"), "no scenes"),
+        (lambda folder: (folder / "README.md").unlink(), "is missing"),
+        (lambda folder: (folder / "README.md").write_text("# Mine"), "must list the folder's splits"),
+        (lambda folder: (folder / "README.md").write_text("---\na: [\n---\n"), "not valid YAML"),
+        (lambda folder: (folder / "README.md").write_text("# Mine", "utf-16"), "Save it as UTF-8"),
+    ],
+)
+def test_a_dataset_that_would_not_load_is_refused(hub, user, dataset, spoil, words):
+    spoil(dataset)
+    code, output = user(push, dataset, "lab/spoilt")
+    assert code == 2 and words in output and "create" not in hub.calls
+
+
+def test_a_dataset_is_not_pushed_during_its_build(hub, user, dataset):
+    with open_output(dataset):
+        code, output = user(push, dataset, "lab/busy")
+    assert code == 2 and "Wait for it to end" in output and "create" not in hub.calls
+
+
+def scores(graph):
+    return {(item["subject"], item["predicate"], item["object"]): item["score"] for item in graph["relations"]}
+
+
+def test_a_model_loads_by_its_id_and_its_run_stays_home(hub, user, checkpoint, tmp_path):
+    folder, expected = checkpoint
+    litter(folder, "run/state.pt", "run/events.out.tfevents.1", "training.json", "notes.py", ".draft1/config.json")
+    assert user(push, folder, "lab/tuned")[0] == 0
+    repo = hub.repos["model", "lab/tuned"]
+    assert repo.private and "join" in hub.calls
+    others = {".gitattributes", "README.md", "config.json", "model.safetensors", "preprocessor_config.json"}
+    assert {path for path in repo.files if not path.endswith(".py")} == others
+    assert_no_leak(repo, folder)
+    assert b'pipeline("scene-graph-generation", "lab/tuned"' in repo.files["README.md"]
+    with client(hub, tmp_path) as colleague:
+        graphs = colleague(hub_client.graphs_without_copasg, "lab/tuned", *user(hub_client.view))
+    for graph in [*graphs, user(hub_client.our_graph, "lab/tuned")]:
+        assert scores(graph) == approx(scores(expected), abs=1e-3) and scores(graph)
+
+
+def test_a_released_name_becomes_a_whole_checkpoint_with_its_card(hub, user, checkpoint, tmp_path):
+    expected = user(hub_client.push_release, checkpoint[0], tmp_path, "copasg-onepass-rgb", "lab/released")
+    files = hub.repos["model", "lab/released"].files
+    assert "trained.safetensors" not in files and json.loads(files["config.json"])["backbone_name"] is None
+    assert files["README.md"] == b'---\nlicense: mit\n---\n\npipeline(model="lab/released")\n'
+    assert user(hub_client.our_graph, "lab/released") == expected
+
+
+@pytest.mark.parametrize("part", ["pipeline", "model", "processor", "config", "save"])
+def test_the_methods_of_transformers_are_private_too(hub, user, checkpoint, part):
+    user(hub_client.push_with_method, checkpoint[0], part, f"lab/{part}")
+    user(hub_client.push_with_method, checkpoint[0], part, f"lab/open-{part}", private=False)
+    hidden, shown = hub.repos["model", f"lab/{part}"], hub.repos["model", f"lab/open-{part}"]
+    assert hidden.private and not shown.private and len(hidden.commits) == len(shown.commits) == 1
+    with pytest.raises(InputError, match="is public"):
+        user(hub_client.push_with_method, checkpoint[0], part, f"lab/open-{part}")
+
+
+@pytest.mark.parametrize("by_folder", [False, True])
+def test_a_metric_loads_by_its_id(hub, user, tmp_path, by_folder):
+    install_modules(tmp_path)
+    litter(tmp_path, "copasg_map/notes.py")
+    name = f"spatial-map-{int(by_folder)}"
+    assert user(push, tmp_path / "copasg_map" if by_folder else "copasg_map", f"lab/{name}")[0] == 0
+    repo = hub.repos["space", f"lab/{name}"]
+    assert repo.private and set(repo.files) == {".gitattributes", "README.md", "index.html", f"{name}.py"}
+    assert b"sdk: static" in repo.files["README.md"] and b"&gt;&gt;&gt; import" in repo.files["index.html"]
+    assert f'evaluate.load("lab/{name}")' in repo.files["README.md"].decode()
+    truth, predicted = np.full((2, 2, 13), np.nan), np.zeros((2, 2, 13))
+    truth[0, 1, 4], predicted[1, 0, 4] = 0, 1
+    assert user(hub_client.mean_precision, f"lab/{name}", predictions=[predicted], references=[truth]) == 0.5
+
+
+@pytest.mark.parametrize(("first", "second", "state"), [(["--public"], [], "public"), ([], ["--public"], "private")])
+def test_a_repository_must_be_as_private_as_asked(hub, user, first, second, state):
+    code, output = user(push, "copasg_map", f"lab/{state}", *first)
+    assert code == 0 and f"({state})" in output
+    code, output = user(push, "copasg_mae", f"lab/{state}", *second)
+    repo = hub.repos["space", f"lab/{state}"]
+    assert code == 2 and f"exists and is {state}" in output
+    assert repo.private == (state == "private") and len(repo.commits) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "words"),
+    [
+        (["copasg_map", "lab/x"], {"token": ""}, "not logged in"),
+        (["copasg_map", "lab/x"], {"token": "hf_revoked"}, "does not accept your token"),
+        (["copasg_map", "lab/x"], {"patches": {"huggingface_hub.constants.HF_HUB_OFFLINE": True}}, "offline"),
+        (["copasg_map", "others/x"], {}, "Check the owner's name"),
+        (["copasg_map", "lab/map.v2"], {}, "a dot in its id"),
+        *[(["copasg_map", bad], {}, "not a repository id") for bad in ("", "a/b/c", "lab/my map", "lab/", "lab/a--b")],
+        (["copasg_mop", "lab/x"], {}, "copasg-onepass-rgb"),
+        (["", "lab/x"], {}, "is not a folder"),
+        ([".", "lab/x"], {}, "holds no dataset"),
+    ],
+)
+def test_a_mistake_gets_a_plain_message(hub, user, arguments, options, words):
+    before = set(hub.repos)
+    code, output = user(push, *arguments, **options)
+    assert code == 2 and words in output and len(output.splitlines()) <= 2 and "hf_revoked" not in output
+    assert set(hub.repos) == before
+
+
+def test_a_lost_connection_gets_a_plain_message(hub, user):
+    hub.faults["whoami"] = 0, None
+    code, output = user(push, "copasg_map", "lab/x")
+    assert code == 2 and output.startswith(f"copasg: Cannot reach the Hub at {hub.url}")

@@ -1,0 +1,250 @@
+"""A stand-in for the Hugging Face Hub on 127.0.0.1: the calls that its client makes to upload and to load.
+
+It is as strict as the Hub where that matters to us: tokens, privacy, the size of a commit, and large files, which must
+come through LFS. It imports nothing of Hugging Face.
+"""
+
+import base64
+import hashlib
+import json
+import re
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import yaml
+
+TOKEN, USER = "hf_stand_in", "lab"
+LFS_SUFFIXES = (".arrow", ".safetensors", ".png")
+PART_BYTES = 100_000
+PAGE = 1000
+_API = r"/api/(?P<kind>model|dataset|space)s/(?P<name>[^/]+/[^/]+)"
+_WEB = r"(?:/(?P<kind>dataset|space)s)?/(?P<name>[^/]+/[^/]+)"
+ROUTES = [
+    ("GET", r"/api/whoami-v2", "whoami"),
+    ("POST", r"/api/repos/create", "create"),
+    ("POST", r"/api/validate-yaml", "validate"),
+    ("GET", rf"{_API}(?:/revision/(?P<revision>[^/]+))?", "info"),
+    ("GET", rf"{_API}/tree/(?P<revision>[^/]+)(?:/(?P<folder>.*))?", "tree"),
+    ("POST", rf"{_API}/paths-info/(?P<revision>[^/]+)", "paths_info"),
+    ("POST", rf"{_API}/preupload/main", "preupload"),
+    ("POST", rf"{_API}/commit/main", "commit"),
+    ("POST", rf"{_WEB}\.git/info/lfs/objects/batch", "batch"),
+    ("PUT", r"/lfs/(?P<oid>\w+)(?:/(?P<part>\d+))?", "store"),
+    ("POST", r"/lfs/(?P<oid>\w+)", "join"),
+    ("POST", r"/lfs-verify", "verify"),
+    ("GET|HEAD", rf"{_WEB}/resolve/(?P<revision>[^/]+)/(?P<path>.+)", "resolve"),
+]
+
+
+class Refusal(Exception):
+    def __init__(self, status, message, code=""):
+        self.answer = status, {"error": message}, {"X-Error-Code": code, "X-Error-Message": message}
+
+
+@dataclass
+class Repo:
+    """`commits` has the paths that each commit touched."""
+
+    name: str
+    private: bool
+    files: dict = field(default_factory=lambda: {".gitattributes": b"*.arrow filter=lfs\n"})
+    commits: list = field(default_factory=list)
+
+    @property
+    def sha(self):
+        return hashlib.sha1(f"{self.name} {len(self.commits)}".encode()).hexdigest()
+
+    def entry(self, path):
+        if path not in self.files:
+            return {"type": "directory", "path": path, "oid": "0" * 40, "size": 0}
+        data = self.files[path]
+        entry = {"type": "file", "path": path, "size": len(data)}
+        if path.endswith(LFS_SUFFIXES) and data:
+            lfs = {"oid": hashlib.sha256(data).hexdigest(), "size": len(data), "pointerSize": 130}
+            return entry | {"oid": lfs["oid"][:40], "lfs": lfs}
+        return entry | {"oid": hashlib.sha1(b"blob %d\0%s" % (len(data), data)).hexdigest()}
+
+    def content_id(self, path):
+        entry = self.entry(path)
+        return entry.get("lfs", entry)["oid"]
+
+    def paths(self):
+        folders = {path[: slash.start()] for path in self.files for slash in re.finditer("/", path)}
+        return sorted(folders | set(self.files))
+
+
+class Hub(ThreadingHTTPServer):
+    """`repos` is keyed by (type, id), and `calls` names each request's route.
+
+    `faults[route] = (n, status)` lets n more such calls through and fails the rest; the status None hangs up.
+    """
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.repos, self.blobs, self.parts, self.faults, self.calls = {}, {}, {}, {}, []
+        self.lock = threading.Lock()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def answer(self):
+        address = urlsplit(self.path)
+        self.query, self.body = parse_qs(address.query), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.logged_in = self.headers.get("Authorization") == f"Bearer {TOKEN}"
+        try:
+            with self.server.lock:
+                status, body, headers = self.route(unquote(address.path))
+        except Refusal as refusal:
+            status, body, headers = refusal.answer
+        if status is None:
+            self.close_connection = True
+            return
+        if not isinstance(body, bytes):
+            body, headers = json.dumps(body).encode(), headers | {"Content-Type": "application/json"}
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    do_GET = do_HEAD = do_POST = do_PUT = answer
+
+    def log_message(self, *arguments):
+        pass
+
+    def route(self, path):
+        for methods, pattern, route in ROUTES:
+            if self.command in methods.split("|") and (match := re.fullmatch(pattern, path)):
+                return self.call(route, match.groupdict())
+        raise Refusal(404, f"The stand-in has no {self.command} {path}")
+
+    def call(self, route, fields):
+        hub = self.server
+        hub.calls.append(route)
+        if route in hub.faults:
+            left, status = hub.faults[route]
+            if not left:
+                raise Refusal(status, "Not now.")
+            hub.faults[route] = left - 1, status
+        if route in ("whoami", "create", "preupload", "commit", "batch", "verify") and not self.logged_in:
+            raise Refusal(401, "Invalid credentials in Authorization header")
+        if "name" in fields:
+            repo = fields["repo"] = hub.repos.get((fields.pop("kind") or "model", fields.pop("name")))
+            if repo is None or (repo.private and not self.logged_in):
+                raise Refusal(404 if self.logged_in else 401, "Repository not found", "RepoNotFound")
+            if fields.pop("revision", None) not in (None, "main", repo.sha):
+                raise Refusal(404, "Invalid rev id", "RevisionNotFound")
+        answer = getattr(self, route)(**fields)
+        return answer if isinstance(answer, tuple) else (200, answer, {})
+
+    def whoami(self):
+        return {"name": USER, "type": "user"}
+
+    def create(self):
+        asked = json.loads(self.body)
+        kind, name = asked.get("type", "model"), f"{asked['organization'] or USER}/{asked['name']}"
+        if not name.startswith(f"{USER}/"):
+            raise Refusal(403, "You have no right to create a repository in that namespace.")
+        status = 409 if (kind, name) in self.server.repos else 200
+        self.server.repos.setdefault((kind, name), Repo(name, asked.get("visibility") == "private"))
+        return status, {"url": f"{self.server.url}/{'' if kind == 'model' else kind + 's/'}{name}"}, {}
+
+    def validate(self):
+        header = re.match(r"---\n(.*?)\n---\n", json.loads(self.body)["content"], re.S)
+        if header and yaml.safe_load(header[1]).get("license", "mit") not in ("mit", "apache-2.0"):
+            return 400, b'"license" must be a known one', {}
+        return {}
+
+    def info(self, repo):
+        siblings = [{"rfilename": path} for path in repo.files]
+        return {"id": repo.name, "sha": repo.sha, "private": repo.private, "siblings": siblings}
+
+    def tree(self, repo, folder):
+        prefix, deep = f"{folder}/" if folder else "", self.query.get("recursive", [""])[0].lower() == "true"
+        paths = [path for path in repo.paths() if path.startswith(prefix) and (deep or "/" not in path[len(prefix) :])]
+        if not paths:
+            raise Refusal(404, "Entry not found", "EntryNotFound")
+        start = int(self.query.get("cursor", [0])[0])
+        following = f"{self.server.url}{urlsplit(self.path).path}?recursive={deep}&cursor={start + PAGE}"
+        headers = {"Link": f'<{following}>; rel="next"'} if start + PAGE < len(paths) else {}
+        return 200, [repo.entry(path) for path in paths[start : start + PAGE]], headers
+
+    def paths_info(self, repo):
+        text = self.body.decode()
+        asked = (json.loads(text) if text.startswith("{") else parse_qs(text))["paths"]
+        return [repo.entry(path) for path in repo.paths() if path in asked]
+
+    def preupload(self, repo):
+        paths = [file["path"] for file in json.loads(self.body)["files"]]
+        return {
+            "files": [
+                {"path": path, "uploadMode": "lfs" if path.endswith(LFS_SUFFIXES) else "regular", "shouldIgnore": False}
+                | ({"oid": repo.content_id(path)} if path in repo.files else {})
+                for path in paths
+            ]
+        }
+
+    def batch(self, repo):
+        objects = json.loads(self.body)["objects"]
+        for item in objects:
+            if item["oid"] not in self.server.blobs:
+                upload = {"href": f"{self.server.url}/lfs/{item['oid']}"}
+                if item["size"] > PART_BYTES:
+                    numbers = range(1, 1 - item["size"] // -PART_BYTES)
+                    upload["header"] = {"chunk_size": PART_BYTES, **{n: f"{upload['href']}/{n}" for n in numbers}}
+                item["actions"] = {"upload": upload, "verify": {"href": f"{self.server.url}/lfs-verify"}}
+        return {"transfer": "basic", "objects": objects}
+
+    def store(self, oid, part):
+        if part is None:
+            return self.keep(oid, self.body)
+        self.server.parts[f"{oid}-{part}"] = self.body
+        return 200, {}, {"ETag": f"{oid}-{part}"}
+
+    def join(self, oid):
+        return self.keep(oid, b"".join(self.server.parts[part["etag"]] for part in json.loads(self.body)["parts"]))
+
+    def keep(self, oid, data):
+        if hashlib.sha256(data).hexdigest() != oid:
+            raise Refusal(400, "The content does not match its hash.")
+        self.server.blobs[oid] = data
+        return {}
+
+    def verify(self):
+        if json.loads(self.body)["oid"] not in self.server.blobs:
+            raise Refusal(404, "The object has not been uploaded.")
+        return {}
+
+    def commit(self, repo):
+        _, *operations = map(json.loads, self.body.splitlines())
+        if len(operations) >= 100:
+            raise Refusal(413, "A commit must have fewer than 100 files.")
+        files = dict(repo.files)
+        for operation in operations:
+            key, value = operation["key"], operation["value"]
+            if key == "file":
+                files[value["path"]] = base64.b64decode(value["content"])
+            elif key == "lfsFile" and value["oid"] in self.server.blobs:
+                files[value["path"]] = self.server.blobs[value["oid"]]
+            elif key != "deletedFile" or files.pop(value["path"], None) is None:
+                raise Refusal(422, f"Cannot apply {key} to {value['path']}.")
+        repo.files = files
+        repo.commits.append([operation["value"]["path"] for operation in operations])
+        return {"commitUrl": f"{self.server.url}/{repo.name}/commit/{repo.sha}", "commitOid": repo.sha}
+
+    def resolve(self, repo, path):
+        headers = {"X-Repo-Commit": repo.sha}
+        if path not in repo.files:
+            return 404, {"error": "Entry not found"}, headers | {"X-Error-Code": "EntryNotFound"}
+        data, headers = repo.files[path], headers | {"ETag": f'"{repo.content_id(path)}"', "Accept-Ranges": "bytes"}
+        if wanted := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
+            start, end = int(wanted[1]), min(int(wanted[2] or len(data)), len(data) - 1)
+            return 206, data[start : end + 1], headers | {"Content-Range": f"bytes {start}-{end}/{len(data)}"}
+        return 200, data, headers

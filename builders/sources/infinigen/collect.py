@@ -50,6 +50,9 @@ TRIANGLES = {
 }
 """The budget by label, where it is not 2,000. A mesh exceeds it rather than lose detail above 0.4% of its diagonal."""
 
+MOST_TRIANGLES = 12000
+"""An asset that stays larger, such as a cactus with all its spines, is left out."""
+
 ROUGH = ("fruit", "rock", "trinket")
 """Small things with bumpy skins, which may lose detail up to 1.2%."""
 
@@ -94,7 +97,9 @@ def entries(plan: dict[str, list[int]], folder: Path) -> Iterator[Entry]:
         kept = 0
         for path in (folder / f"{factory}-{seed}.npz" for seed in seeds):
             entry = prepare(path) if path.exists() else None
-            if entry is None or (shape := hashlib.sha256(entry.vertices.round(3).tobytes()).digest()) in seen:
+            if entry is None or len(entry.faces) > MOST_TRIANGLES:
+                continue
+            if (shape := hashlib.sha256(entry.vertices.round(3).tobytes()).digest()) in seen:
                 continue
             seen.add(shape)
             yield replace(entry, split=SPLIT_CYCLE[kept % len(SPLIT_CYCLE)])

@@ -28,7 +28,7 @@ PACKAGES = (
     *("appliances", "bathroom", "clothes", "clothes.blanket", "elements", "elements.doors", "lamp", "rocks", "seating"),
     *("shelves", "table_decorations", "tables", "tableware", "wall_decorations", "windows"),
 )
-FRUITS = ("Apple", "Coconutgreen", "Starfruit", "Strawberry")
+FRUITS = ("Apple", "Apple", "Starfruit", "Strawberry")
 
 
 def main(job: dict[str, Any]) -> None:
@@ -87,8 +87,8 @@ def _spawn(name: str, seed: int) -> Any:
         fruits = importlib.import_module("infinigen.assets.objects.fruits")
         factory = getattr(fruits, f"FruitFactory{FRUITS[seed % len(FRUITS)]}")(seed)
     elif name == "Window":
-        # The factory's own sizes reach 4 m, and curtains would not fit an opening.
-        factory = _factory(name)(seed, curtain=False)
+        # The factory's own sizes reach 4 m, curtains would not fit an opening, and shutters would darken it.
+        factory = _factory(name)(seed, curtain=False, shutter=False)
         options["dimensions"] = np.random.uniform((0.8, 0.9, 0.08), (2.2, 1.6, 0.14)).tolist()
     else:
         # Mattresses and bedding are objects of their own, so a bed is its frame.
@@ -97,6 +97,9 @@ def _spawn(name: str, seed: int) -> Any:
         # One leaf without a casing: the frame shrinks to a hair beside the hinges.
         factory.door_frame_style, factory.door_frame_width = "single_column", 0.002
         factory.has_glass = name in ("GlassPanelDoor", "LiteDoor")
+    if name == "Sofa":
+        # Any other choice may leave a footrest's base without its cushion.
+        factory.params |= {"Footrest": False, "Count": 4}
     asset = factory.spawn_asset(seed, **options)
     factory.finalize_assets([asset])
     return asset

@@ -61,16 +61,15 @@ class Encoder:
         return keys
 
     def features(self, examples: Sequence[Example]) -> Iterator[Tensors]:
+        picture_of = Example.metres if self.processor.modality == "depth" else Example.photo
         for start in range(0, len(examples), _VIEWS_AT_ONCE):
-            pictures = [
-                example.picture(self.processor.modality) for example in examples[start : start + _VIEWS_AT_ONCE]
-            ]
+            pictures = [picture_of(example) for example in examples[start : start + _VIEWS_AT_ONCE]]
             pixels = torch.stack([self.processor.pixel_values(picture) for picture in pictures])
             for features in self.extractor.extract_features(pixels.to(self.model.device, self.dtype)):
                 yield {"features": features.to("cpu", torch.bfloat16, copy=True)}
 
     def inputs(self, example: Example) -> Tensors:
-        depth = example.picture("depth") if self.processor.modality == "depth" else None
+        depth = example.metres() if self.processor.modality == "depth" else None
         return self.processor.describe(example.masks.shape[::-1], depth, example.masks, example.intrinsics)
 
 

@@ -16,6 +16,8 @@ BORDER_FIELDS = ("length", "toward_u", "toward_v", "least_gap", "contact", "behi
 
 _MOST_CANDIDATES = 1500
 _SLOPE_STEP = 3
+_RIM = 3
+"""By about so many pixels a drawn or predicted mask may be off."""
 
 
 def describe(
@@ -33,13 +35,16 @@ def describe(
     order = np.argsort(flat, kind="stable")
     areas = np.bincount(flat, minlength=count + 1)
     starts = np.cumsum(areas)
-    edge = _edges(ids).ravel()
+    edge, near_rim = _edges(ids, 1).ravel(), _edges(ids, _RIM).ravel()
+    depth = None if depth is None else depth.copy()
     boxes = np.zeros((count, 4), np.float32)
     silhouettes = np.zeros((count, SILHOUETTE, SILHOUETTE), np.float16)
     chosen = np.zeros((count, outline + inner), np.int64)
     directions = _directions(outline, depth is not None)
     for index in range(count):
         pixels = order[starts[index] : starts[index + 1]]
+        if depth is not None:
+            _without_strays(depth.ravel(), pixels, near_rim)
         rim = pixels[edge[pixels]]
         columns = rim % width
         left, top, right, bottom = columns.min(), rim[0] // width, columns.max() + 1, rim[-1] // width + 1
@@ -54,7 +59,7 @@ def describe(
         "silhouettes": silhouettes,
         "patch_shares": _patch_shares(ids, count, grid),
         "points": _describe_points(chosen, ids, depth, outline),
-        "borders": _borders(ids, count, depth),
+        "borders": _borders(_without_seams(ids), count, depth),
     }
 
 
@@ -64,14 +69,41 @@ def pixels_of(points: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, n
     return (points[..., 1] * unit + shape[0] / 2).astype(int), (points[..., 0] * unit + shape[1] / 2).astype(int)
 
 
-def _edges(ids: np.ndarray) -> np.ndarray:
-    """(H, W) whether a pixel lies at the rim of its mask."""
-    edge = np.ones(ids.shape, bool)
-    middle = ids[1:-1, 1:-1]
-    edge[1:-1, 1:-1] = middle != ids[:-2, 1:-1]
-    for neighbour in (ids[2:, 1:-1], ids[1:-1, :-2], ids[1:-1, 2:]):
-        edge[1:-1, 1:-1] |= middle != neighbour
+def _edges(ids: np.ndarray, width: int) -> np.ndarray:
+    """(H, W) whether a pixel lies within about `width` pixels of its mask's rim."""
+    edge, inner, before, after = (
+        np.ones(ids.shape, bool),
+        slice(width, -width),
+        slice(-2 * width),
+        slice(2 * width, None),
+    )
+    edge[inner, inner] = False
+    for neighbour in (ids[before, inner], ids[after, inner], ids[inner, before], ids[inner, after]):
+        edge[inner, inner] |= ids[inner, inner] != neighbour
     return edge
+
+
+def _without_strays(depth: np.ndarray, pixels: np.ndarray, near_rim: np.ndarray) -> None:
+    """Erase, in the flat `depth`, those of an object's `pixels` that lie far before or behind its whole interior.
+
+    Real masks spill a little onto the background, and one such pixel would stretch the object across the room.
+    """
+    values = depth[pixels]
+    interior = values[~near_rim[pixels] & (values > 0)]
+    if len(interior) > len(pixels) / 4:
+        low, high = interior.min(), interior.max()
+        margin = 0.1 + (high - low) / 2
+        depth[pixels[(values < low - margin) | (values > high + margin)]] = 0
+
+
+def _without_seams(ids: np.ndarray) -> np.ndarray:
+    """Masks grown a little into unlabelled pixels, since drawn masks leave seams between things that meet."""
+    ids = ids.copy()
+    for _ in range(0 if ids.all() else _RIM):
+        for view in (ids, ids.T):
+            np.copyto(view[1:], view[:-1], where=view[1:] == 0)
+            np.copyto(view[:-1], view[1:], where=view[:-1] == 0)
+    return ids
 
 
 def _directions(count: int, in_space: bool) -> np.ndarray:

@@ -103,7 +103,7 @@ def score_predictions(places: Sequence[Place], predicted: Iterable[Predicted], *
 
         # Table 3 has no AP for the distance, so neither label mode's mean has.
         ranked = [name for name in TABLE_3 if name != "next_to"]
-        table = {}
+        table: dict[str, Any] = {}
         for mode in LABEL_MODES:
             found = scored(["map"], mode, mean_over=ranked)
             table |= {f"map_{mode}{key[3:]}": found[key] for key in ("map", "map_ci") if key in found}

@@ -28,7 +28,7 @@ _SHAPES = (3 / 4, 3 / 4, 1, 3 / 2, 3 / 2, 16 / 9, 4 / 3)
 
 @dataclass(frozen=True)
 class Variation:
-    """How a training view differs from its row. It may be mirrored; a `seed` crops it and changes its colours."""
+    """How a training view differs from its row. It may be mirrored; a `seed` crops it and degrades its picture."""
 
     mirrored: bool = False
     seed: int | None = None
@@ -68,17 +68,35 @@ class Example:
             matrix[0, 2] = self.camera.width - 2 * self.margins[0] - 1 - matrix[0, 2]
         return matrix
 
-    def picture(self, modality: str) -> Image.Image | np.ndarray:
-        """The model's input: an RGB image, or metres."""
-        if modality == "depth":
-            return read_depth(self.depth)
-        image = read_image(Image.fromarray(self.pixels("image")))
-        if self.variation.seed is None:
+    def metres(self) -> np.ndarray:
+        """The depth map as a model gets it."""
+        depth, random = read_depth(self.depth), self._random()
+        return _as_sensed(depth, random) if random and random.random() < 0.5 else depth
+
+    def photo(self) -> Image.Image:
+        """The image as a model gets it."""
+        image, random = read_image(Image.fromarray(self.pixels("image"))), self._random()
+        if random is None:
             return image
-        random = np.random.default_rng([self.variation.seed, 1])
         for change in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
             image = change(image).enhance(np.exp(random.normal(0, 0.25)))
         return image.filter(ImageFilter.GaussianBlur(random.uniform(0.5, 1.2))) if random.random() < 0.3 else image
+
+    def _random(self) -> np.random.Generator | None:
+        return None if self.variation.seed is None else np.random.default_rng([self.variation.seed, 1])
+
+
+def _as_sensed(depth: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Metres as a sensor gives them: a little beside the masks, with holes, and with noise that grows with distance."""
+
+    def blotches(size: int) -> np.ndarray:
+        coarse = random.standard_normal((depth.shape[0] // size + 1, depth.shape[1] // size + 1), np.float32)
+        return np.asarray(Image.fromarray(coarse).resize(depth.shape[::-1], Image.Resampling.BILINEAR))
+
+    down, right = random.integers(3, size=2)
+    depth = np.pad(depth, 1, "edge")[down : down + depth.shape[0], right : right + depth.shape[1]]
+    noise = random.uniform(0, 0.002) * np.minimum(depth, 6) ** 2 * blotches(3)
+    return np.where(blotches(16) < random.uniform(1.2, 3), depth + noise, 0).astype(np.float32)
 
 
 class SceneCopy:

@@ -91,9 +91,9 @@ class SceneGraphModel(PrivateByDefault, PreTrainedModel):
     config: SceneGraphConfig
     base_model_prefix = "copasg"
     main_input_name = "pixel_values"
-    input_modalities = ("image",)
+    input_modalities = "image"
     _supports_sdpa = True
-    _auto_class = "AutoModel"
+    _auto_class: Any = "AutoModel"
 
     def __init__(self, config: SceneGraphConfig, backbone: PreTrainedModel | None = None) -> None:
         """A `backbone` that is already loaded spares building a random one."""

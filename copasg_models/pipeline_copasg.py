@@ -18,8 +18,12 @@ class SceneGraphPipeline(PrivateByDefault, Pipeline):
     `mode` are those of the processor, and `batch_size` views share a pass.
     """
 
-    _load_processor = _load_video_processor = _load_feature_extractor = _load_tokenizer = False
-    _load_image_processor = True
+    _load_processor: Any = False
+    _load_video_processor: Any = False
+    _load_feature_extractor: Any = False
+    _load_tokenizer: Any = False
+    _load_image_processor: Any = True
+    model: Any
     image_processor: Any
 
     def save_pretrained(self, save_directory: Any, **options: Any) -> None:

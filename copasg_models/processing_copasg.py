@@ -29,7 +29,7 @@ class SceneGraphProcessor(PrivateByDefault, BaseImageProcessor):
     outline_points, inner_points: how many of its extremes and other pixels stand for an object.
     """
 
-    _auto_class = "AutoImageProcessor"
+    _auto_class: Any = "AutoImageProcessor"
 
     def __init__(
         self,
@@ -46,10 +46,10 @@ class SceneGraphProcessor(PrivateByDefault, BaseImageProcessor):
         self.outline_points, self.inner_points = outline_points, inner_points
         self.auto_map = dict.fromkeys(("AutoProcessor", "AutoImageProcessor"), "processing_copasg.SceneGraphProcessor")
 
-    def __call__(self, images: Any, *args: Any, **kwargs: Any) -> BatchFeature:
+    def __call__(self, images: Any, *args: Any, **kwargs: Any) -> BatchFeature:  # type: ignore[override]
         return self.preprocess(images, *args, **kwargs)
 
-    def preprocess(  # type: ignore[override]
+    def preprocess(
         self,
         images: Any,
         masks: Any = None,

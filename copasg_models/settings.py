@@ -9,6 +9,7 @@ import yaml
 from copasg_datasets.errors import InputError
 
 _SHARES = ("warmup", "averaging", "varied", "partial_masks")
+_ACCEPTED: dict[Any, Any] = {float: float | int, float | None: float | int | None, dict[str, Any]: dict}
 _MAY_BE_ZERO = (*_SHARES, "seed", "weight_decay", "validation_views")
 
 
@@ -43,9 +44,7 @@ class Settings:
     def __post_init__(self) -> None:
         for option in fields(self):
             name, value = option.name, getattr(self, option.name)
-            kind: Any = {float: float | int, float | None: float | int | None, dict[str, Any]: dict}.get(
-                option.type, option.type
-            )
+            kind = _ACCEPTED.get(option.type, option.type)
             if not isinstance(value, kind) or isinstance(value, bool):
                 raise InputError(f"The setting `{name}` cannot be {value!r}.")
             if isinstance(value, int | float) and not (value > 0 or (value == 0 and name in _MAY_BE_ZERO)):

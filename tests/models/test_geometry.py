@@ -86,7 +86,7 @@ def test_gravity_and_axes_settle_on_the_surfaces():
 def test_labels_enclose_the_unprojected_points_however_a_view_is_varied(dataset, number, varied):
     encoder, folder = Encoder(*tiny_model("depth")), scenes_of([dataset], "train")[0].folder
     for example in SceneCopy(folder, number, varied).examples():
-        inputs = encoder.inputs(example)
+        inputs = encoder.processor.prepare(example.depth, example.masks, example.intrinsics)
         labels = labels_of(example, inputs, shapes_of(folder), ["floor"], example.masks.shape[::-1])
         assert labels["point_depths"].log().numpy() == approx(inputs["points"][..., 4].numpy(), abs=1e-5)
         rays = rays_of(inputs["points"][None], inputs["intrinsics"][None])

@@ -39,7 +39,7 @@ def test_known_descriptors():
     assert view["areas"].tolist() == [1 / 16, 1 / 4]
     assert view["intrinsics"].tolist() == approx([1.5, 1.5, 0, 0.1])
     assert view["patch_shares"][1].sum() == 6
-    assert view["borders"][0, 1, 1:3].tolist() == [0, -1] and view["borders"][1, 0, 1:3].tolist() == [0, 1]
+    assert view["borders"][0, 1, 2] < -0.8 and view["borders"][1, 0, 2] > 0.8
 
 
 def test_masks_in_every_form_are_the_same(tmp_path):
@@ -110,6 +110,19 @@ def test_every_object_keeps_points_on_its_own_pixels(width, height, count, seed,
     assert view["object_ids"].tolist() == np.unique(ids[ids > 0]).tolist()
     assert (ids[pixels_of(view["points"].numpy(), ids.shape)] == view["object_ids"].numpy()[:, None]).all()
     assert all(value.isfinite().all() for value in view.values())
+
+
+def test_a_mask_that_spills_onto_the_background_does_not_stretch_its_object():
+    depth, ids = np.full((60, 80), 5.0), np.zeros((60, 80), int)
+    depth[20:50, 20:50], ids[18:52, 18:52] = 2, 1
+    assert DEPTH.prepare(depth, ids)["points"][..., 4].exp().numpy() == approx(2)
+
+
+@pytest.mark.parametrize(("seam", "meet"), [(0, True), (5, True), (9, False)])
+def test_masks_meet_across_a_narrow_seam(seam, meet):
+    ids = np.zeros((60, 80), int)
+    ids[10:20, 20:50], ids[20 + seam : 50, 20:50] = 1, 2
+    assert (RGB.prepare(ids, ids)["borders"][0, 1, 0] > 0) == meet
 
 
 def test_a_speck_survives_in_a_large_image():

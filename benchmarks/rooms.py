@@ -35,6 +35,7 @@ def main() -> None:
 
 
 def report(seeds: range, views: int) -> None:
+    # The first rooms load the compiled kernels and the catalogue.
     for kind in RECIPES:
         furnish_room(-1, "train", kind)
     samples: dict[str, list[float]] = defaultdict(list)
@@ -84,16 +85,17 @@ def report(seeds: range, views: int) -> None:
         print(f"{name:14}{''.join(f'{positives[split][index]:12}' for split in SPLITS)}")
 
 
-def contact_sheet(seed: int, rows: int = 4, width: int = 400, height: int = 300) -> Image.Image:
-    """The first view of consecutive seeds, three across, with the kinds of room in turn."""
+def contact_sheet(seed: int, columns: int = 4, rows: int = 3, width: int = 400, height: int = 300) -> Image.Image:
+    """The first view of consecutive seeds, with the kinds of room in turn."""
     kinds = list(RECIPES)
-    sheet = Image.new("RGB", (3 * width, rows * height))
-    for index in range(3 * rows):
+    sheet = Image.new("RGB", (columns * width, rows * height))
+    for index in range(columns * rows):
         scene = furnish_room(seed + index, "train", kinds[index % len(kinds)]).scene
         caster = Caster(scene)
         (camera,) = place_cameras(caster, 1, seed + index)
         image = Image.fromarray(Renderer(caster).render(camera).image)
-        sheet.paste(image.resize((width, height), Image.Resampling.LANCZOS), (index % 3 * width, index // 3 * height))
+        row, column = divmod(index, columns)
+        sheet.paste(image.resize((width, height), Image.Resampling.LANCZOS), (column * width, row * height))
     return sheet
 
 

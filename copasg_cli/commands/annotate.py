@@ -26,6 +26,13 @@ def run(args: argparse.Namespace) -> None:
 
     scene = read_scene(args.scene, up=args.up, unit=args.unit, objects=args.objects)
     graph = annotate(scene, views=args.views or 0, cameras=args.cameras, method=args.method, seed=args.seed)
+    if unknown := [repr(item.name) for item in graph.objects if not item.front_known]:
+        names = ", ".join(unknown[:5]) + (f" and {len(unknown) - 5} more" if len(unknown) > 5 else "")
+        print(
+            f"Nothing is in front of, behind, left or right of {names}, because their fronts are not known.\n"
+            'Give fronts with --objects FILE: {"NAME": {"front": [0, 0, 1]}}',
+            file=sys.stderr,
+        )
     if args.output == "-":
         sys.stdout.buffer.write(graph.to_json())
         return

@@ -16,7 +16,7 @@ from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.infinigen import settling
 from copasg_builders.sources.infinigen.environment import BlenderError, check, run_script
 from copasg_builders.sources.infinigen.looks import load, material_of
-from copasg_builders.sources.infinigen.reduction import Mesh, reduce
+from copasg_builders.sources.infinigen.reduction import Mesh, drop_specks, reduce
 from copasg_builders.sources.infinigen.walls import split_walls
 from copasg_builders.sources.infinigen_exports import completed
 from copasg_builders.sources.naming import factory_of, label_of, room_of
@@ -28,8 +28,11 @@ from copasg_datasets.files import read_json
 ROOM_TYPES = ("Bathroom", "Bedroom", "DiningRoom", "Kitchen", "LivingRoom")
 SOLVER_STEPS = {"large": 60, "medium": 25, "small": 3}
 
-REDUCTION = {"budget": 8000, "fine": 2e-4, "coarse": 2e-3}
-"""For each object: triangles, and the sizes of detail in metres that always go and that may go."""
+TRIANGLES, FINE, COARSE = 8000, 2e-4, 2e-3
+"""Each object loses detail under FINE metres, and up to COARSE while it has more than TRIANGLES."""
+
+SPECK = 0.01
+"""An object that is still five times too large also loses its separate pieces under this size, in metres."""
 
 _BUILT_IN = (*STRUCTURE, "door", "window", "pillar")
 _RECORD = "blend.json"
@@ -128,7 +131,9 @@ def _objects(entries: list[dict[str, Any]], folder: Path) -> tuple[list[SceneObj
     things, rings, trims = [], [], []
     for number, entry in enumerate(entries):
         mesh, described = load(folder / f"{number}.npz")
-        mesh = reduce(mesh._replace(regions=mesh.regions + len(materials)), *REDUCTION.values())
+        mesh = reduce(mesh._replace(regions=mesh.regions + len(materials)), TRIANGLES, FINE, COARSE)
+        if len(mesh.faces) > 5 * TRIANGLES:
+            mesh = drop_specks(mesh, SPECK)
         materials += map(material_of, described)
         if not len(mesh.faces):
             continue

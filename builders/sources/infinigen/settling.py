@@ -32,6 +32,10 @@ def drops(objects: Sequence[SceneObject]) -> np.ndarray:
         near[index] = False
         others = np.flatnonzero(near)
         gaps = np.array([_gap(objects[index], caster(other), bool(done[other])) for other in others])
+        for position in np.flatnonzero(high[others, 2] <= low[index, 2]):
+            # A support that is narrower than the item meets it with its own vertices.
+            rises = caster(index).cast(objects[others[position]].vertices + _TOUCH * _DOWN, -_DOWN).distances
+            gaps[position] = min(gaps[position], rises.min() - _TOUCH)
         if (gaps <= LARGEST_GAP).any() and (drop := (gaps.clip(0) + lowered[others]).min()) > _TOUCH:
             lowered[index] = drop
         done[index] = True

@@ -1,10 +1,10 @@
 """Changes to Infinigen that must be in place before its assets are imported."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import bpy
-import gin
 import infinigen
 import numpy as np
 from infinigen.core import init
@@ -16,8 +16,10 @@ def apply() -> None:
     # Importing the assets would otherwise make Blender download add-ons, even with online installs disabled.
     init.require_blender_addon = lambda *arguments, **options: False
     butil.garbage_collect = _collect_garbage
-    # Its gin files include each other by paths that start at the folder in which it is installed.
-    gin.add_config_file_search_path(str(infinigen.repo_root()))
+    # Its gin files include each other by paths that start in the working directory.
+    examples = Path("infinigen_examples")
+    if not examples.exists():
+        examples.symlink_to(infinigen.repo_root() / examples, target_is_directory=True)
 
     from infinigen.assets.objects.elements import NatureShelfTrinketsFactory as Trinkets
     from infinigen.assets.objects.rocks import BlenderRockFactory

@@ -2,6 +2,7 @@
 
     README.md                            the card, whose header tells `load_dataset` where the shards are
     copasg.json                          the format and the build's settings
+    .copasg.lock                         locked while a build writes the folder, or a push reads it
     data/SPLIT/NUMBER/default.arrow      one scene's views
     data/SPLIT/NUMBER/scenes.arrow       its row of the config `scenes`
     data/SPLIT/NUMBER/record.json        its id, digest and statistics
@@ -22,6 +23,7 @@ from copasg_datasets.files import read_json
 FORMAT = "copasg-dataset/1"
 MANIFEST = "copasg.json"
 RECORD = "record.json"
+LOCK = ".copasg.lock"
 SPLITS = ("train", "validation", "test")
 CONFIGS = ("default", "scenes")
 

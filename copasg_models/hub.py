@@ -26,7 +26,7 @@ from tqdm import tqdm
 from copasg_datasets.card import FIGURE
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
-from copasg_datasets.layout import CONFIGS, MANIFEST, RECORD, is_whole, scene_folders, split_names
+from copasg_datasets.layout import CONFIGS, LOCK, MANIFEST, RECORD, is_whole, scene_folders, split_names
 from copasg_metrics.folders import MODULES, module_path
 from copasg_models.checkpoints import CARD, RELEASED, load_model, release_folder, save_checkpoint
 from copasg_models.configuration_copasg import TASK
@@ -36,7 +36,6 @@ from copasg_models.privacy import open_repository
 # The Hub asks for fewer than 100 files in a commit, and fewer than 10,000 entries in a folder.
 FILES_PER_COMMIT = 99
 MOST_SCENES = 9_999
-BUILD_LOCK = ".copasg.lock"
 SCENE_FILES = (*(f"{config}.arrow" for config in CONFIGS), RECORD)
 _PICTURE = re.compile(
     r"""(?:!\[[^\]]*\]\(|<img\b[^>]*\bsrc=["'])(?:\./)?([^\s()"']+\.(?:png|jpe?g|gif|svg|webp))""", re.I
@@ -124,7 +123,7 @@ def _log_in(repo_id: str, token: str | None) -> tuple[HfApi, str]:
 def _dataset(folder: Path, repo_id: str, held: ExitStack) -> Contents:
     if os.access(folder, os.W_OK):
         try:
-            held.enter_context(FileLock(folder / BUILD_LOCK).acquire(blocking=False))
+            held.enter_context(FileLock(folder / LOCK).acquire(blocking=False))
         except Timeout as error:
             raise InputError(f"A build or another push is using {folder}. Wait for it to end.") from error
     splits = split_names(folder)

@@ -18,11 +18,10 @@ from copasg_builders.pipeline.jobs import Finished, Job
 from copasg_datasets.card import FIGURE, card_text, is_edited, plot_predicates
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
-from copasg_datasets.layout import FORMAT, MANIFEST, RECORD, digest, in_split_order, is_whole, read_manifest
+from copasg_datasets.layout import FORMAT, LOCK, MANIFEST, RECORD, digest, in_split_order, is_whole, read_manifest
 from copasg_datasets.statistics import Statistics
 
 CARD = "README.md"
-LOCK = ".copasg.lock"
 DRAFTS = ".copasg-drafts"
 ELSEWHERE = "Name another folder with -o"
 # A folder with only these is empty to its owner.

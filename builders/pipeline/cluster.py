@@ -25,7 +25,7 @@ def cluster_pool(address: str) -> Iterator[Pool]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'copasg[cluster]'") from error
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -19,7 +19,7 @@ READERS = {
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "usd:read_usd"),
     ".scene_instance.json": "habitat:read_habitat",
 }
-_EXTRA_OF_MODULE = {"assimp_py": "fbx", "pxr": "usd"}
+_LIBRARY_OF_MODULE = {"assimp_py": "assimp-py", "pxr": "usd-core"}
 
 
 def read_contents(path: Path) -> Contents:
@@ -61,8 +61,8 @@ def _read_file(path: Path) -> Contents:
     try:
         reader = resolve_name(f"copasg_builders.sources.{READERS[_ending(path)]}")
     except ModuleNotFoundError as error:
-        if extra := _EXTRA_OF_MODULE.get(error.name or ""):
-            raise InputError(f"Reading {path.name} needs an extra: pip install 'copasg[{extra}]'") from error
+        if library := _LIBRARY_OF_MODULE.get(error.name or ""):
+            raise InputError(f"Reading {path.name} needs another library: pip install {library}") from error
         raise
     return reader(path)
 

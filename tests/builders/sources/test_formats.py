@@ -118,7 +118,7 @@ def test_usd_references_instances_and_hidden_prims(tmp_path):
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "copasg_builders.sources.usd", raising=False)
     monkeypatch.setitem(sys.modules, "pxr", None)
-    with pytest.raises(InputError, match=r"pip install 'copasg\[usd\]'"):
+    with pytest.raises(InputError, match="pip install usd-core"):
         read_scene(usd(tmp_path / "a.usda", ""))
 
 

@@ -13,6 +13,8 @@ def as_array(value: Any, what: str) -> np.ndarray:
     if hasattr(value, "detach"):  # a torch tensor, which may need gradients or lie on a GPU
         value = value.detach().cpu()
         value = value.float() if str(value.dtype) == "torch.bfloat16" else value
+    if np.ma.is_masked(value):
+        raise InputError(f"{what} must not be a masked array. Say what its gaps mean with `.filled(...)`.")
     try:
         array = np.asarray(value)
         return array if array.dtype.kind in "biuf" else array.astype(np.float64)

@@ -16,10 +16,10 @@ def match_masks(masks: Any, labels: Any, true_masks: Any, true_labels: Any, conf
     """For each of M predicted masks, the position of its true object, or -1.
 
     Masks are an (M, H, W) stack of booleans, or an (H, W) image of positions plus one, with 0 for none. Labels are
-    names or indices into `CLASSES`. A mask's candidate is the true object of its class with the highest IoU, if that
-    is over 0.5. Of several masks with the same candidate, that of the highest `confidence` gets it, and else the
-    first; the others are duplicates. The IoU does not choose among them, as a model could then offer many masks and
-    let the truth pick.
+    names, in any letter case, or indices into `CLASSES`. A mask's candidate is the true object of its class with the
+    highest IoU, if that is over 0.5. Of several masks with the same candidate, that of the highest `confidence` gets
+    it, and else the first; the others are duplicates. The IoU does not choose among them, as a model could then offer
+    many masks and let the truth pick.
     """
     labels, true_labels = as_list(labels, "labels"), as_list(true_labels, "labels")
     if any(isinstance(label, str) for label in labels + true_labels):
@@ -82,7 +82,7 @@ def align(predicted: np.ndarray, truth: np.ndarray, matches: np.ndarray) -> tupl
 def _names(labels: list[Any]) -> list[str]:
     if any(not isinstance(label, str) and label not in range(len(CLASSES)) for label in labels):
         raise InputError("give the predicted and the true labels both as names, or both as numbers.")
-    return [label if isinstance(label, str) else CLASSES[int(label)] for label in labels]
+    return [label.casefold() if isinstance(label, str) else CLASSES[int(label)] for label in labels]
 
 
 def _masks(value: Any, count: int, whose: str) -> np.ndarray:
@@ -95,6 +95,6 @@ def _masks(value: Any, count: int, whose: str) -> np.ndarray:
         return masks.astype(np.intp)
     if masks.ndim != 3 or len(masks) != count:
         raise InputError(f"the {whose} masks must be ({count}, H, W), or (H, W) whole numbers, not {masks.shape}.")
-    if masks.dtype.kind in "fi" and not np.all((masks == 0) | (masks == 1) | (masks == 255)):
+    if masks.dtype != bool and not np.all((masks == 0) | (masks == 1) | (masks == 255)):
         raise InputError(f"the {whose} masks must be binary. Threshold probabilities and logits first.")
     return masks.astype(bool, copy=False)

@@ -8,6 +8,7 @@ import numpy as np
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import INDEX, NEEDS_CAMERA, UNKNOWN
+from copasg_metrics.arrays import as_pairs
 from copasg_metrics.protocol import Protocol
 from copasg_metrics.views import View
 
@@ -17,9 +18,15 @@ def median_over_views(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fuse one (n, n, P) array per view, whose objects have the given `ids` in the scene.
 
-    Returns the N sorted ids and the (N, N, P) float64 medians, NaN for a pair that no view sees. With `max_views`,
-    each pair uses only the first so many of the views that see it.
+    Returns the N sorted ids and the (N, N, P) float64 medians, NaN for a pair that no view sees or that a view gives
+    as NaN. With `max_views`, each pair uses only the first so many of the views that see it.
     """
+    if not len(arrays) or len(arrays) != len(ids):
+        raise InputError("Pass one array and one list of `ids` for each view, and at least one view.")
+    arrays = [as_pairs(array, f"View {index}: the values") for index, array in enumerate(arrays)]
+    for index, (array, view) in enumerate(zip(arrays, ids)):
+        if not len(array) == len(view) == len(np.unique(view)):
+            raise InputError(f"View {index}: `ids` must be {len(array)} different whole numbers, one for each object.")
     objects = np.unique(np.concatenate([np.asarray(view, int) for view in ids]))
     places = [np.searchsorted(objects, view) for view in ids]
     pairs = np.concatenate([(view[:, None] * len(objects) + view).ravel() for view in places])
@@ -33,7 +40,9 @@ def median_over_views(
     for count in np.unique(used[used > 0]):
         group = np.flatnonzero(used == count)
         ranked = np.sort(values[order[first[group, None] + np.arange(count)]], axis=1)
-        medians[group] = np.add(ranked[:, (count - 1) // 2], ranked[:, count // 2], dtype=np.float64) / 2
+        middle = np.add(ranked[:, (count - 1) // 2], ranked[:, count // 2], dtype=np.float64) / 2
+        # NaN sorts last, where it would pass for a high value.
+        medians[group] = np.where(np.isnan(ranked[:, -1]), np.nan, middle)
     return objects, medians.reshape(len(objects), len(objects), values.shape[1])
 
 

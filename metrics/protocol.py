@@ -1,6 +1,6 @@
 """Every choice that affects a score, checked once and named in each result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from numbers import Integral
@@ -10,6 +10,7 @@ import numpy as np
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import IGNORED, INDEX, KINDS, PREDICATES, Kind, LabelMode, Thresholds, to_labels
+from copasg_metrics.arrays import as_array
 
 TABLE_3 = ("front", "right", "above", "view_front", "view_right", "next_to", "touching", "on")
 """The columns of the paper's Table 3, for `mean_over`. Its mAP has no `next_to`: use it with `mode="exists"`."""
@@ -55,10 +56,14 @@ class Protocol:
         given = {name: value for name, value in options.items() if value is not None}
         limits = given.get("thresholds", Thresholds())
         if isinstance(limits, Mapping) and set(limits) <= {"angle", "distance"}:
-            given["thresholds"] = Thresholds(**limits)
+            pairs = {kind: as_array(pair, "`thresholds`").ravel().tolist() for kind, pair in limits.items()}
+            given["thresholds"] = Thresholds(**{kind: tuple(pair) for kind, pair in pairs.items()})
         elif not isinstance(limits, Thresholds):
             raise InputError("`thresholds` must look like {'angle': (10, 20), 'distance': (1.0, 1.2)}.")
         for name in {"predicates", "kinds", "mean_over", "classic_k"} & set(given):
+            # A set has no order, which only the names of the last axis and their kinds need.
+            if isinstance(given[name], Set) and name in ("mean_over", "classic_k"):
+                given[name] = sorted(given[name])
             given[name] = tuple(np.atleast_1d(given[name]).tolist())
         if isinstance(given.get("bootstrap"), bool):
             given["bootstrap"] *= 1000

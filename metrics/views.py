@@ -75,6 +75,8 @@ def _read_view(name: str, prediction: Any, reference: Reference, outputs: Sequen
         raise InputError(f"the prediction has no `{missing[0]}`. Pass a dict with {' and '.join(outputs)}.")
     if unknown := sorted(set(prediction) - set(KEYS)):
         raise InputError(f"a prediction has no key {unknown[0]!r}. Its keys are: {', '.join(KEYS)}.")
+    if "masks" not in prediction and (stray := sorted({"labels", "confidence"} & set(prediction))):
+        raise InputError(f"predicted `{stray[0]}` need their `masks`. To score the given objects, leave them out.")
     truth = _true_parameters(reference.parameters, ranked="scores" in outputs)
     matches = _matches(prediction, reference, len(truth)) if "masks" in prediction else None
     count = len(truth if matches is None else matches)
@@ -88,6 +90,9 @@ def _read_view(name: str, prediction: Any, reference: Reference, outputs: Sequen
         # The largest value is NaN if any is, which spares nearly all views the search.
         if output == "scores" and not array.max(initial=0) < np.inf:
             _refuse(~(array < np.inf), "the score at {} is NaN or +inf.")
+        # Only the matching may mark a relation as missed, or a model could keep its worst errors out of the mean.
+        if output == "parameters" and (withheld := array == -np.inf).any():
+            array = np.where(withheld, np.nan, array)
         if matches is not None:
             array, aligned_truth = align(array, truth, matches)
         predicted[output] = array
@@ -105,13 +110,23 @@ def _true_parameters(value: Any, ranked: bool) -> np.ndarray:
         if not ranked:
             raise InputError("the references are booleans, but an error needs the true parameters.")
         return np.where(truth, np.float32(0), np.float32(np.nan))
-    # Labels of 0 and 1 would all read as relations, with parameters of 0 and 1.
-    could_be_labels = ranked and truth.size and truth[-1, 0, 0] in (0, 1)
-    if could_be_labels and np.isin(truth, (0, 1)).all() and truth.any():
-        raise InputError("the references are all 0 or 1. Pass labels as booleans, or parameters with NaN for none.")
+    if ranked and _are_labels(truth):
+        raise InputError(
+            "the references look like labels of 0 and 1. Pass booleans, or parameters with NaN for no relation: "
+            "for labels with -1 for ignored, np.where(labels == 0, np.nan, labels)."
+        )
     if (truth == np.inf).any():
         _refuse(truth == np.inf, "the reference at {} is infinite. NaN stands for no relation.")
     return truth
+
+
+def _are_labels(truth: np.ndarray) -> bool:
+    """Whether each triplet is 0, 1 or ignored. Read as parameters, both labels would be positives, and AP 1."""
+    # One pair settles it for nearly all views.
+    if len(truth) < 2 or np.isnan(truth[1, 0]).any():
+        return False
+    known = truth[~np.eye(len(truth), dtype=bool)[..., None] & ~(truth < 0)]
+    return np.array_equal(np.unique(known), (0, 1))
 
 
 def _matches(prediction: Mapping[str, Any], reference: Reference, count: int) -> np.ndarray:

@@ -9,7 +9,8 @@ from tests.metrics.examples import numbers, random_views
 
 
 def scored(predictions, references, **options):
-    return score([{"scores": array, "parameters": array} for array in predictions], references, k=30, **options)
+    outputs = [{"scores": array, "parameters": array.clip(0)} for array in predictions]
+    return score(outputs, references, k=30, **options)
 
 
 def rescored(predictions, references, scene_ids, count):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from copasg_datasets import CopaSG, InputError, Thresholds, array_from_row, open_split
+from copasg_datasets import CopaSG, InputError, Thresholds, array_from_row, open_split, to_labels
 from copasg_metrics import load, mean_absolute_error, mean_average_precision, score
 from tests.metrics.examples import random_views
 
@@ -84,6 +84,11 @@ def spoiled(array, value):
         (lambda p, r: ([p], []), "no reference"),
         (lambda p, r: ([], [r]), "no prediction"),
         (lambda p, r: ([p], [(r >= 0) * 1.0]), "booleans"),
+        (lambda p, r: ([p], [to_labels(r)]), "booleans"),
+        (lambda p, r: ([p], [np.where(r < 0, -100, r >= 0)]), "booleans"),
+        (lambda p, r: ([p], [np.where(np.eye(3)[..., None], np.nan, r >= 0)]), "booleans"),
+        (lambda p, r: ([p], [np.ma.masked_greater(r, 10)]), "masked array"),
+        (lambda p, r: ([{"scores": p, "labels": ["cup"] * 3}], [r]), "need their `masks`"),
         (lambda p, r: ([{"score": p}], [r]), "no `scores`"),
         (lambda p, r: ([{"scores": p, "mask": 0}], [r]), "no key 'mask'"),
         (lambda p, r: ([p], [{"objects": {}, "relations": {}}]), "not a whole dataset row"),
@@ -103,6 +108,20 @@ def test_errors_name_the_view(compute, spoil, message):
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError, match=next(iter(options))):
         mean_average_precision(*random_views(0), **options)
+
+
+def test_the_remedy_that_is_offered_for_numeric_labels_scores_as_the_parameters():
+    predictions, references = random_views(0)
+    mended = [np.where(labels == 0, np.nan, labels) for labels in map(to_labels, references)]
+    assert mean_average_precision(predictions, mended) == mean_average_precision(predictions, references)
+
+
+def test_options_in_other_containers():
+    views = random_views(0)
+    expected = mean_average_precision(*views, mean_over=["left", "on"], thresholds=Thresholds(angle=(5, 25)))
+    assert mean_average_precision(*views, mean_over={"on", "left"}, thresholds={"angle": [5, 25]}) == expected
+    with pytest.raises(InputError, match="thresholds"):
+        mean_average_precision(*views, thresholds={"angle": ("low", "high")})
 
 
 def test_no_views_and_no_relations(compute):

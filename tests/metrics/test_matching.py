@@ -56,6 +56,7 @@ def test_matching_and_recall_equal_sgbench(seed):
 def test_a_match_needs_the_class_and_over_half():
     true = np.ones((1, 4), int)
     assert match_masks([[1, 1, 1, 0]], ["sofa"], true, [CLASSES.index("sofa")]).tolist() == [0]
+    assert match_masks([[1, 1, 1, 0]], [CLASSES.index("sofa")], true, ["Sofa"]).tolist() == [0]
     assert match_masks([[1, 1, 1, 1]], ["bed"], true, ["sofa"]).tolist() == [-1]
     assert match_masks([[1, 1, 0, 0]], ["sofa"], true, ["sofa"]).tolist() == [-1]
 
@@ -94,7 +95,13 @@ def test_relations_of_a_missed_object_are_misses():
 
 @pytest.mark.parametrize(
     ("masks", "message"),
-    [(STRIPES[:4], "pixels"), (STRIPES + 1, "1 to 5"), (stack(STRIPES) * 0.9, "binary"), (stack(STRIPES)[:4], "5, H")],
+    [
+        (STRIPES[:4], "pixels"),
+        (STRIPES + 1, "1 to 5"),
+        (stack(STRIPES) * 0.9, "binary"),
+        (stack(STRIPES)[:4], "5, H"),
+        (np.where(stack(STRIPES), 250, 3).astype(np.uint8), "binary"),
+    ],
 )
 def test_bad_masks_are_refused(masks, message):
     scores, truth = one_view(5)

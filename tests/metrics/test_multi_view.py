@@ -3,8 +3,8 @@ import pytest
 
 from copasg_datasets import InputError
 from copasg_datasets.predicates import NEEDS_CAMERA
-from copasg_metrics import mean_average_precision, median_over_views, score
-from tests.metrics.examples import numbers, random_views
+from copasg_metrics import mean_absolute_error, mean_average_precision, median_over_views, score
+from tests.metrics.examples import numbers, one_view, random_views
 
 IDS = [[40, 3, 7], [7, 3], [], [3, 9, 7, 40], [9], [7, 40, 3], [11, 3]]
 
@@ -53,3 +53,18 @@ def test_views_that_cannot_be_fused_are_refused():
     references = [{"parameters": truth, "scene_id": "a", "ids": [0, 1, 2]} for truth in references]
     with pytest.raises(InputError, match=r"View 1 \(scene a\): its references differ"):
         mean_average_precision(predictions, references, multi_view=True)
+
+
+@pytest.mark.parametrize("withheld", [np.nan, -np.inf])
+def test_a_parameter_that_one_view_withholds_does_not_shift_the_median(withheld):
+    _, truth = one_view(2, above={(0, 1): (0, 0)})
+    predictions = [np.full(truth.shape, value) for value in (1, 3, withheld)]
+    references = [{"parameters": truth, "scene_id": "a", "ids": [5, 9]}] * 3
+    with pytest.raises(InputError, match=r"Scene a: .*\[0, 1, 4\] is NaN"):
+        mean_absolute_error(predictions, references, multi_view=True)
+
+
+@pytest.mark.parametrize("ids", [[[1, 2, 3], [1, 2]], [[1, 1], [1, 2, 3]], [[1, 2]]])
+def test_ids_must_fit_their_arrays(ids):
+    with pytest.raises(InputError, match="`ids`"):
+        median_over_views(random_views(0, [2, 3])[0], ids)

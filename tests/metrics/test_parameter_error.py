@@ -34,3 +34,9 @@ def test_another_vocabulary():
     truth = np.array([[[0], [1]], [[1], [0]]])
     assert mean_absolute_error([truth * 3], [truth], predicates=["apart"])["mae"] == {"apart": 2}
     assert mean_absolute_error([truth * 3], [truth], predicates=["apart"], kinds=["distance"])["mae_distance"] == 2
+
+
+def test_a_model_cannot_keep_a_true_relation_out_of_the_error():
+    parameters, truth = one_view(2, left={(0, 1): (3, 4), (1, 0): (60, -np.inf)})
+    with pytest.raises(InputError, match=r"View 0: .*\[1, 0, 2\] is NaN or infinite"):
+        mean_absolute_error([parameters], [truth])

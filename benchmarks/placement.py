@@ -22,7 +22,7 @@ from copasg_builders import Space, find_poses, read_scene
 from copasg_builders.annotation import measure
 from copasg_builders.frames import Frame
 from copasg_builders.geometry.directions import basis_around
-from copasg_builders.geometry.rays import _fan, back_surface, corners_of
+from copasg_builders.geometry.rays import FAN_STEP, back_surface, corners_of, fan_of
 from copasg_builders.geometry.resolution import PITCH
 from copasg_builders.pipeline.scene_rows import scene_row
 from copasg_builders.proto.grids import EMPTY, field_blocks
@@ -61,9 +61,9 @@ def march(rays, lengths, angles, grid):
                 k, travelled, tz = k + dk, tz, tz + sz
 
 
-def marched_field(space, caster, anchor, vector, stop):
+def marched_field(space, caster, anchor, vector, stop, step=FAN_STEP):
     """The paper's field. With `stop` its rays end at what they meet; without, they cover the same space as ours."""
-    basis, (fan_angles, fan, _) = basis_around(vector), _fan()
+    basis, (fan_angles, fan, _) = basis_around(vector), fan_of(step)
     surface = back_surface(Caster(space.scene, 1, only=[anchor]), basis)
     fans = pack_rays(corners_of(surface, basis)[:, None], fan @ basis).reshape(-1, 6)
     rays = np.concatenate([pack_rays(surface, vector), fans])
@@ -110,6 +110,11 @@ def report_fields(space):
     )
     print(f"  marching through the same space: {passing:.2f} s ({passing / ours:.0f} times)")
     print(f"    it reaches {reached / voxels:.0%} of the voxels: {passing / ours * voxels / reached:.0f} times a voxel")
+    fine = np.degrees(PITCH / 6)
+    fan_of(fine)
+    theirs, _ = cpu_seconds(lambda: marched_field(space, caster, anchor, term.field.direction, False, fine).shape)
+    last, _ = cpu_seconds(lambda: sum(1 for _ in our_blocks(space, anchor, "front")))
+    print(f"  with fans that miss no voxel within 6 m, last anchor: {theirs:.1f} s ({theirs / last:.0f} times)")
     print(f"  marching only as far as the first object: {stopped:.2f} s ({stopped / ours:.0f} times)")
 
 

@@ -14,10 +14,14 @@ def count(text: str) -> int:
     return int(text)
 
 
+def add_frame_options(parser: argparse.ArgumentParser, prefix: str, whose: str) -> None:
+    parser.add_argument(f"--{prefix}up", choices=("y", "z"), type=str.lower, help=f"{whose} up axis")
+    parser.add_argument(f"--{prefix}unit", choices=("m", "cm", "mm", "in"), type=str.lower, help=f"{whose} unit")
+
+
 def add_scene_options(parser: argparse.ArgumentParser) -> None:
     """How to read a scene file: the arguments of `read_scene`."""
-    parser.add_argument("--up", choices=("y", "z"), type=str.lower, help="the file's up axis")
-    parser.add_argument("--unit", choices=("m", "cm", "mm", "in"), type=str.lower, help="the file's unit of length")
+    add_frame_options(parser, "", "the file's")
     parser.add_argument("--objects", metavar="FILE", help="JSON with labels and fronts, by object name")
 
 

@@ -43,7 +43,7 @@ def parse(request: str) -> Request:
     """Check a request, and return the function that finds its region in a space."""
     if len(request) > MAX_CHARACTERS:
         raise InputError(f"A request may have at most {MAX_CHARACTERS} characters.")
-    tree = _syntax_tree(request.strip()) or _syntax_tree(request.translate(_PLAIN).strip())
+    tree = _syntax_tree(" ".join(request.splitlines())) or _syntax_tree(request.translate(_PLAIN))
     if tree is None:
         raise InputError(f"Cannot read {request!r} as an expression. One looks like this:\n  {EXAMPLE}")
     if sum(isinstance(node, ast.BinOp) for node in ast.walk(tree)) >= MAX_TERMS:
@@ -52,9 +52,10 @@ def parse(request: str) -> Request:
 
 
 def _syntax_tree(text: str) -> ast.expr | None:
+    # The brackets turn a # into an error, where it would silently drop the rest of the request.
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text, mode="eval").body
+            return ast.parse(f"({text})", mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -29,7 +29,7 @@ def imported_packages(folder):
 def test_a_package_imports_only_those_below_it(folder):
     imported = set(imported_packages(folder))
     itself = "copasg_" + folder.removeprefix("copasg_")
-    assert itself in imported
+    assert "copasg_datasets" in imported
     assert {name for name in imported if name.startswith("copasg")} - {itself} <= ALLOWED[folder]
     assert folder == "copasg_models" or "torch" not in imported
     assert folder == "builders" or "open3d" not in imported

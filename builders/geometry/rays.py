@@ -39,7 +39,7 @@ class Rays:
         surface = back_surface(self._alone[anchor], basis)
         if not len(surface):
             return found
-        fan_angles, fan, in_turn = _fan()
+        fan_angles, fan, in_turn = fan_of(FAN_STEP)
         rays = np.empty((len(surface) + 4 * len(fan), 6), np.float32)
         rays[: len(surface)] = pack_rays(surface, vector)
         fans = rays[len(surface) :].reshape(4, len(fan), 6)
@@ -94,10 +94,10 @@ def corners_of(surface: np.ndarray, basis: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _fan() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def fan_of(step: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(K,) rising angles from +X, their (K, 3) unit vectors, and the indices that take four fans' rays in turn."""
-    rings = np.radians(np.arange(FAN_STEP, 90, FAN_STEP))
-    counts = np.ceil(360 * np.sin(rings) / FAN_STEP).astype(int)
+    rings = np.radians(np.arange(step, 90, step))
+    counts = np.ceil(360 * np.sin(rings) / step).astype(int)
     polar = np.repeat(rings, counts)
     around = np.concatenate([np.arange(count) * 2 * np.pi / count for count in counts])
     vectors = np.column_stack([np.cos(polar), np.sin(polar) * np.cos(around), np.sin(polar) * np.sin(around)])

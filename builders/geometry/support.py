@@ -18,13 +18,15 @@ _LEVEL = np.cos(np.radians(MAX_TILT)) + 1e-6
 
 _MARGIN = 5 * NOISE
 """A resting point needs this much of the surface around it, so that meeting edge to edge is not being carried."""
+_SLAB = 0.35
+"""Two level faces up to this many metres apart, with nothing else over or under them, are taken for a solid slab."""
 
 
 def supports(solids: Solids, touching: np.ndarray, labels: Sequence[str]) -> np.ndarray:
     """(N, N) whether [subject, object] is `on`, among meshes with these labels, given which are `touching`.
 
     The subject's lowest point is the higher one. But a surface without thickness reaches no lower than what stands on
-    it, so it also carries a subject at that subject's very foot, if it is a floor or lies under the subject's middle.
+    it, so it also carries a subject at that subject's very foot, if it is a floor or a sheet, or lies under its middle.
     """
     low, high = solids.forest.boxes[: len(labels), :3], solids.forest.boxes[: len(labels), 3:]
     kinds = np.array([label.lower() for label in labels])
@@ -33,7 +35,8 @@ def supports(solids: Solids, touching: np.ndarray, labels: Sequence[str]) -> np.
     subjects, objects = np.nonzero(touching & movable[:, None] & (higher | (kinds != "ceiling")))
     feet = np.column_stack([(low[:, :2] + high[:, :2]) / 2, low[:, 2]]).astype(float)[subjects]
     limits = np.where(higher[subjects, objects], np.inf, feet[:, 2] + CONTACT)
-    anywhere = higher[subjects, objects] | (kinds[objects] == "floor")
+    sheet = (high[objects, 2] <= feet[:, 2] + CONTACT) & (high[objects, 2] < high[subjects, 2])
+    anywhere = higher[subjects, objects] | (kinds[objects] == "floor") | sheet
     on = np.zeros_like(touching)
     on[subjects, objects] = _carried(solids, np.column_stack([subjects, objects]), limits, feet, anywhere)
     footprints = np.prod((high - low)[:, :2], axis=1)
@@ -88,7 +91,9 @@ def _carried(
                 if is_leaf(nodes, upper):
                     spot = _meeting_point(triangle_at(points, faces, tags[nodes[upper, 0]]), ground, polygon)
                     if spot[2] <= limits[pair]:
-                        found[pair] = _rests_at(solids, subjects[pair], objects[pair], spot, line_stack, polygon)
+                        found[pair] = _rests_at(
+                            solids, subjects[pair], objects[pair], spot, underfoot, line_stack, polygon
+                        )
                     continue
             in_upper = enters_first(boxes, nodes, upper, lower)
             for node in children(forest, upper if in_upper else lower):
@@ -127,12 +132,18 @@ def _heights_in_line(
 
 
 @inner
-def _rests_at(solids: Solids, subject: int, object_: int, spot: Point, stack: np.ndarray, polygon: np.ndarray) -> bool:
+def _rests_at(
+    solids: Solids, subject: int, object_: int, spot: Point, underfoot: bool, stack: np.ndarray, polygon: np.ndarray
+) -> bool:
     """Whether the subject's underside is at `spot`, it rises from there, and the object's surface lies all around."""
     x, y, z = spot
     lowest, highest = _heights_in_line(solids, subject, spot, np.inf, stack, polygon)
     top = _heights_in_line(solids, object_, spot, CONTACT, stack, polygon)[1]
     if lowest < z - CONTACT or (highest <= top + NOISE and lowest < top - NOISE):
+        return False
+    # The object's own bottom face carries nothing, unless the object is hollow and the subject stands inside it.
+    bottom, summit = _heights_in_line(solids, object_, spot, np.inf, stack, polygon)
+    if bottom >= z - CONTACT and summit > z + CONTACT and not (underfoot and summit > z + _SLAB):
         return False
     for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
         beside = (x + dx * _MARGIN, y + dy * _MARGIN, z)

@@ -12,11 +12,15 @@ from copasg_builders.geometry.resolution import PITCH
 from copasg_builders.geometry.solids import Solids
 from copasg_builders.geometry.trees import STACK, children, is_leaf
 from copasg_builders.geometry.triangles import Point, minus, moved, normal_of, pierces, point_at, triangle_at
+from copasg_datasets.predicates import TOUCHING_DISTANCE
 
 VOXELS = 32_000_000
 """Voxels are 1 cm wide, or wider where the scene would need more than this many."""
 ROOM_WIDTH = 0.7
 """A closed space narrower than this many metres, and than half the scene, is a cavity and no room."""
+
+_STANDING_ROOM = np.array([1.2, 1.2, 1.9])
+_THICKEST_WALL = 0.35
 
 _SHUT, _BARRIER, _OPEN = 0, 1, 2
 _BORDER = 3.4931
@@ -44,7 +48,11 @@ class Air:
         )
         runs = _runs(self._grid)
         spaces = _join_runs(runs, self._grid.shape[1])
-        _open_runs(self._grid, runs[np.isin(spaces, self._open_spaces(runs, spaces, boxes, structure))])
+        opened = self._open_spaces(runs, spaces, boxes, structure)
+        _open_runs(self._grid, runs[np.isin(spaces, opened)])
+        if len(opened) == 1 and not structure[boxes[:, 1, 2].argmax()]:
+            # In an open scene, there is room to put something on the tallest object too.
+            self.high[2] += TOUCHING_DISTANCE
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         """(P,) whether each of (P, 3) points is in open air, inside the scene's bounds."""
@@ -55,20 +63,21 @@ class Air:
         """The space outside, and those closed ones that are wide, fill their box and are no furniture's inside."""
         volumes = np.bincount(spaces, runs[:, 3] - runs[:, 2]) * self._pitch**3
         width = min(ROOM_WIDTH, (self.high - self.low).min() / 2)
-        middles, found = boxes.mean(axis=1), [spaces[0]]
-        for space in np.flatnonzero(volumes > width**3):
+        middles, found = boxes.mean(axis=1), [0]
+        for space in np.flatnonzero(volumes[1:] > width**3) + 1:
             mine = runs[spaces == space]
             cells = np.array([mine[:, :3].min(axis=0), mine[:, [0, 1, 3]].max(axis=0) + np.array([1, 1, 0])])
             low, high = self._corner + cells[:, np.argsort(self._order)] * self._pitch
             around = np.flatnonzero(
                 ((boxes[:, 0] <= low + self._pitch) & (boxes[:, 1] >= high - self._pitch)).all(axis=1)
             )
-            held = ((middles > low) & (middles < high)).all(axis=1)
-            held[around] = False
-            # A room can be one mesh under any name; unlike a cupboard, it holds much of the scene.
-            shell = held.any() and (structure[around].all() or 2 * held.sum() > len(boxes) - len(around))
+            tight = (np.abs(boxes[around] - [low, high]) < _THICKEST_WALL).all(axis=(1, 2))
+            held = np.delete(((middles > low) & (middles < high)).all(axis=1), around)
             roomy = (high - low).min() > width and volumes[space] > np.prod(high - low) / 4
-            if roomy and (shell or not len(around)):
+            # Inside an object's box, a space must show that it is no cupboard: a room can be one mesh, by any name.
+            is_room = 2 * held.sum() > len(held) or (held.any() and structure[around].all())
+            is_room |= (high - low > _STANDING_ROOM).all() and (held.any() or structure[around[tight]].all())
+            if roomy and (is_room or not len(around)):
                 found.append(space)
         return found
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from copasg_builders.proto.sets import Term, evaluate, reaches
 from copasg_builders.proto.space import Space
 from copasg_builders.proto.spreading import spread
 from copasg_builders.scene import Scene, SceneObject
+from copasg_builders.sources.files import read_mesh
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import Vector
 from copasg_datasets.predicates import INDEX, TOUCHING_DISTANCE
@@ -54,14 +56,18 @@ class Pose:
         return {"position": self.position, "yaw": self.yaw, "transform": self.transform.tolist(), "on": self.on}
 
 
-def find_poses(region: Region, shape: ArrayLike | Scene | SceneObject, count: int = 10, seed: int = 0) -> list[Pose]:
+def find_poses(
+    region: Region, shape: ArrayLike | Scene | SceneObject | str | Path, count: int = 10, seed: int = 0
+) -> list[Pose]:
     """Up to `count` well-spread poses at which annotating the scene again would show that the request holds.
 
-    `shape` is a mesh, or a box's width, depth and height in the unit of the scene's file, with the middle of its base
-    at the origin. The object stays upright, and nothing may enter the box around it.
+    `shape` is a mesh or its file, or a box's width, depth and height in the unit of the scene's file, with the
+    middle of its base at the origin. The object stays upright, and nothing may enter the box around it.
     """
     space, random = region.space, np.random.default_rng(seed)
-    item = _as_object(shape, space.scene.frame)
+    shape = read_mesh(shape) if isinstance(shape, str | Path) else shape
+    own_frame = shape.frame if isinstance(shape, Scene) else space.scene.frame
+    item = _as_object(shape, own_frame)
     size, base = np.ptp(item.bounds, axis=0), np.array([*item.bounds.mean(axis=0)[:2], item.bounds[0, 2]])
     mesh = connect(item.vertices, item.faces, base)
     grounds, owners = _grounds(region, size)
@@ -75,7 +81,10 @@ def find_poses(region: Region, shape: ArrayLike | Scene | SceneObject, count: in
                 found += zip(stands[batch[good]], carriers[batch[good]])
         if len(found) >= count:
             break
-    return [_pose(space, item, base, *found[k]) for k in spread(np.array([stand[:3] for stand, _ in found]), count)]
+    return [
+        _pose(space, item, own_frame, base, *found[k])
+        for k in spread(np.array([stand[:3] for stand, _ in found]), count)
+    ]
 
 
 def _as_object(shape: ArrayLike | Scene | SceneObject, frame: Frame) -> SceneObject:
@@ -202,11 +211,11 @@ def _fulfil(region: Region, meshes: list[Mesh], stands: np.ndarray, carriers: np
     return good
 
 
-def _pose(space: Space, item: SceneObject, base: np.ndarray, stand: np.ndarray, carrier: int) -> Pose:
+def _pose(space: Space, item: SceneObject, own_frame: Frame, base: np.ndarray, stand: np.ndarray, carrier: int) -> Pose:
     frame, rotation = space.scene.frame, _turn(stand[3])
     shift = stand[:3] + space.origin - rotation @ base
     transform = np.eye(4)
-    transform[:3, :3] = frame.direction_to_file(frame.direction_to_scene(np.eye(3)) @ rotation.T).T
+    transform[:3, :3] = frame.to_file(own_frame.to_scene(np.eye(3)) @ rotation.T).T
     transform[:3, 3] = frame.to_file(shift)
     front = None if item.front is None else rotation @ item.front
     placed = replace(item, vertices=item.vertices @ rotation.T + shift, front=front)

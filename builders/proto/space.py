@@ -24,15 +24,16 @@ from copasg_builders.proto.sets import Combination, Enclosure, Term
 from copasg_builders.rendering.caster import Caster
 from copasg_builders.scene import Scene
 from copasg_builders.sources.files import read_scene
-from copasg_datasets.camera import Camera
+from copasg_datasets.camera import UP, Camera
 from copasg_datasets.classes import is_structure
 from copasg_datasets.errors import InputError
-from copasg_datasets.predicates import INDEX, KINDS, NEEDS_CAMERA, NEEDS_FRONT, Thresholds, index_of
+from copasg_datasets.predicates import INDEX, KINDS, NEEDS_CAMERA, NEEDS_FRONT, TOUCHING_DISTANCE, Thresholds, index_of
 
 _UNDIRECTED: dict[str, Callable[[Mesh], Field]] = {"next_to": DistanceField, "touching": TouchingField, "on": OnField}
 
 _ROOM_MARGIN = 0.05
-"""An anchor belongs to the nearest room, and to any other that is at most this many metres farther, as a door does."""
+"""An anchor belongs to the room nearest to its middle, to any other at most this many metres farther, as a door does,
+and to those that it reaches well into, as a floor under several rooms does."""
 
 
 class Space:
@@ -50,7 +51,8 @@ class Space:
             scene = scene_from_row(scene)
         check_limits(scene)
         self.scene, self.origin = scene, scene.bounds.mean(axis=0)
-        self.lattice = Lattice.around(*(scene.bounds - self.origin))
+        low, high = scene.bounds - self.origin
+        self.lattice = Lattice.around(low, high + UP * TOUCHING_DISTANCE)
         self.mesh = cache(self._mesh)
 
     def proto(
@@ -147,7 +149,16 @@ class Space:
         away = np.array(
             [np.hypot(r.outline.distance(shapely.Point(x, y)), max(r.floor - z, z - r.ceiling, 0)) for r in rooms]
         )
-        mine = [room for room, distance in zip(rooms, away) if distance <= away.min() + _ROOM_MARGIN]
+        footprint = shapely.LineString(np.tile(self.mesh(id_).points[:, :2], (2, 1))).convex_hull.buffer(_ROOM_MARGIN)
+        mine = [
+            room
+            for room, distance in zip(rooms, away)
+            if distance <= away.min() + _ROOM_MARGIN
+            or (
+                room.floor - 0.2 <= z <= room.ceiling + 0.2
+                and room.outline.intersection(footprint).area > min(footprint.area / 10, room.outline.area / 2)
+            )
+        ]
         outline = shapely.union_all([room.outline for room in mine])
         return Enclosure(outline, min(room.floor for room in mine), max(room.ceiling for room in mine))
 

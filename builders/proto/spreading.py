@@ -2,12 +2,18 @@
 
 import numpy as np
 
+from copasg_datasets.errors import InputError
+
+MAX_COUNT = 5000
+
 
 def spread(points: np.ndarray, count: int) -> np.ndarray:
     """Distinct indices of up to `count` of (P, 3) points that cover them evenly.
 
     Each next point is the farthest from those before it. That favours edges, so k-means then moves them inward.
     """
+    if not 1 <= count <= MAX_COUNT:
+        raise InputError(f"The number of points or poses must be from 1 to {MAX_COUNT:,}, not {count:,}.")
     if len(points) <= count:
         return np.arange(len(points))
     chosen, distances = np.zeros(count, int), np.full(len(points), np.inf)

@@ -15,10 +15,18 @@ from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.assembly import joined
 from copasg_builders.sources.formats import read_contents, stem_of
 from copasg_builders.sources.grouping import Found, find_objects
-from copasg_builders.sources.infinigen_exports import completed
+from copasg_builders.sources.infinigen_exports import completed, drop_helpers
 from copasg_builders.sources.naming import label_of
 from copasg_builders.sources.nodes import Contents, vector
-from copasg_builders.sources.overrides import Override, check_names, name_key, read_overrides
+from copasg_builders.sources.overrides import (
+    Override,
+    check_fronts,
+    check_names,
+    front_of_copy,
+    name_key,
+    read_overrides,
+)
+from copasg_builders.sources.plausibility import check_unit, check_up
 from copasg_datasets.errors import InputError
 
 
@@ -33,11 +41,36 @@ def read_scene(
     `up` ("y" or "z") and `unit` ("m", "cm", "mm" or "in") describe the file, and override what it declares. `objects`
     is a JSON file or a dict, `{name: {"label": "sofa", "front": [0, 0, 1]}}`, with fronts in the file's own axes.
     """
-    path = Path(path)
     overrides = read_overrides(objects)
+    scene, names = read_with_names(Path(path), up, unit, overrides)
+    check_names(overrides, names, Path(path).name)
+    return scene
+
+
+def read_with_names(
+    path: Path, up: str | None, unit: str | None, overrides: Mapping[str, Override]
+) -> tuple[Scene, set[str]]:
+    """The scene, and all names in it that an override can have. Overrides with other names are passed over."""
+    scene, known = _read(path, up, unit, overrides)
+    check_limits(scene, path.name)
+    check_unit(scene, path.name)
+    check_up(scene, path.name, given=bool(up))
+    return scene, known
+
+
+def read_mesh(path: str | Path, up: str | None = None, unit: str | None = None) -> Scene:
+    """Read a file that holds one thing, which need not look like a scene. Messages name --mesh-up and --mesh-unit."""
+    try:
+        return _read(Path(path), up, unit, {})[0]
+    except InputError as error:
+        raise InputError(str(error).replace("--up", "--mesh-up").replace("--unit", "--mesh-unit")) from error
+
+
+def _read(path: Path, up: str | None, unit: str | None, overrides: Mapping[str, Override]) -> tuple[Scene, set[str]]:
     # Whatever is not finite is reported below by the object's name, which says more than NumPy's warnings.
     with np.errstate(all="ignore"):
         contents = read_contents(path)
+        drop_helpers(contents.nodes())
         if contents.scale != 1 and not unit:
             scaling = np.diag([contents.scale] * 3 + [1])
             contents = replace(contents, roots=[root.moved(scaling) for root in contents.roots])
@@ -49,15 +82,15 @@ def read_scene(
             found = [replace(found[0], label=found[0].node.label or label_of(stem_of(path)))]
         names = _distinct([name_key(item.node.name) or "object" for item in found])
         known = {*names, *(name_key(node.name) for node in contents.nodes() if node.name)}
-        check_names(overrides, known, path.name)
+        check_fronts({name: override for name, override in overrides.items() if name in known}, frame)
         to_scene = np.eye(4)
         to_scene[:3, :3] = frame.to_scene(np.eye(3)).T
-        items = [_object(item, name, overrides, to_scene) for item, name in zip(found, names)]
-        items, rooms = completed(items, [to_scene @ item.node.matrix for item in found])
+        by_name: dict[str, SceneObject] = {}
+        for item, name in zip(found, names):
+            by_name[name] = _object(item, name, overrides, to_scene, by_name.get(name_key(item.node.name)))
+        items, rooms = completed(list(by_name.values()), [to_scene @ item.node.matrix for item in found])
     lights = tuple(_light(light, frame) for light in contents.lights if np.isfinite([light.vector, light.color]).all())
-    scene = Scene(tuple(items), stem_of(path), frame, rooms, lights)
-    check_limits(scene, path.name)
-    return scene
+    return Scene(tuple(items), stem_of(path), frame, rooms, lights), known
 
 
 def _frame(path: Path, contents: Contents, up: str | None, unit: str | None) -> Frame:
@@ -87,12 +120,16 @@ def _distinct(names: list[str]) -> list[str]:
     return distinct
 
 
-def _object(found: Found, name: str, overrides: dict[str, Override], to_scene: np.ndarray) -> SceneObject:
+def _object(
+    found: Found, name: str, overrides: Mapping[str, Override], to_scene: np.ndarray, namesake: SceneObject | None
+) -> SceneObject:
+    """`namesake` is the first object with the same name in the file: `Chair`, for `Chair#2`."""
     own, shared = (overrides.get(key, Override()) for key in (name, name_key(found.node.name)))
-    front = shared.front if own.front is None else own.front
     vertices, faces, appearance = joined(found.parts, to_scene)
-    label = own.label or shared.label or found.label
-    return SceneObject(name, label, vertices, faces, None if front is None else to_scene[:3, :3] @ front, appearance)
+    front = None if own.front is None else to_scene[:3, :3] @ own.front
+    if front is None and namesake:
+        front = front_of_copy(namesake, vertices, faces)
+    return SceneObject(name, own.label or shared.label or found.label, vertices, faces, front, appearance)
 
 
 def _light(light: Light, frame: Frame) -> Light:

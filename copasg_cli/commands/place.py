@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from copasg_cli.options import add_scene_options, check_outputs, count
+from copasg_cli.options import add_frame_options, add_scene_options, check_outputs, count
 from copasg_datasets.errors import InputError
 
 
@@ -18,7 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shape.add_argument(
         "--size", nargs=3, type=float, metavar=("W", "D", "H"), help="find poses for a box, in the file's unit"
     )
-    shape.add_argument("--mesh", metavar="FILE", help="find poses for this mesh; --up and --unit apply to it too")
+    shape.add_argument("--mesh", metavar="FILE", help="find poses for the mesh in this file")
+    add_frame_options(parser, "mesh-", "the mesh file's")
     parser.add_argument("--count", metavar="N", type=count, default=10, help="how many points and poses (default: 10)")
     parser.add_argument("--vdb", metavar="FILE", help="write the region as OpenVDB grids")
     parser.add_argument("--picture", metavar="FILE", help="save a picture of the region in its scene")
@@ -31,6 +32,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("The picture's name must end in .png, .jpg or .webp.")
 
     import copasg_builders as builders
+    from copasg_builders.sources.files import read_mesh
     from copasg_reasoning import place
 
     scene = builders.read_scene(args.scene, up=args.up, unit=args.unit, objects=args.objects)
@@ -38,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     if len(cameras) > 1:
         raise InputError(f"{args.cameras} has {len(cameras)} cameras, but a request is seen from one.")
     region = place(scene, args.request, scene.frame.camera_to_file(cameras[0]) if cameras else None, args.line_of_sight)
-    shape = builders.read_scene(args.mesh, up=args.up, unit=args.unit) if args.mesh else args.size
+    shape = read_mesh(args.mesh, args.mesh_up, args.mesh_unit) if args.mesh else args.size
     poses = builders.find_poses(region, shape, args.count) if shape else []
     result: dict[str, Any] = {"volume": region.volume, "points": region.points(args.count).round(5).tolist()}
     extras = {"area": region.area, "empty": region.why_empty(), "poses": shape and [pose.to_dict() for pose in poses]}

@@ -102,6 +102,15 @@ def test_place_answers_in_the_files_frame(capsys):
     assert Image.open("out.png").size == (960, 720)
 
 
+def test_a_mesh_to_place_has_a_frame_of_its_own(capsys):
+    trimesh.creation.box((60, 60, 80)).export("mug.stl")
+    assert main(["place", "room.glb", "on(table)", "--mesh", "mug.stl"]) == 2
+    assert "--mesh-unit" in capsys.readouterr().err
+    assert main(["place", "room.glb", "on(table)", *"--mesh mug.stl --mesh-up z --mesh-unit mm --json".split()]) == 0  # noqa: SIM905
+    transform = json.loads(capsys.readouterr().out)["poses"][0]["transform"]
+    assert trimesh.transform_points([(0, 0, -40), (0, 0, 40)], transform)[:, 1] == approx([0.751, 0.831], abs=1e-4)
+
+
 def test_place_says_why_a_region_is_empty(capsys):
     assert main(["place", "room.glb", "on(table) & on(rug)"]) == 0
     assert 'on("rug") shares no space' in capsys.readouterr().out

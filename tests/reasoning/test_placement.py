@@ -60,6 +60,7 @@ def test_an_empty_region_names_the_term_that_emptied_it(request_, blame):
         'on("table") and on("rug")',
         'on("table") + on("rug")',
         'on("table").volume',
+        'on("table") # & on("rug")',
         'next_to("cup", -1)',
         'next_to("cup", True)',
         'next_to("cup", 1e999)',

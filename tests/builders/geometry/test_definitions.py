@@ -216,6 +216,9 @@ LEGGED_TABLE = boxes("table", [((0, 0, 0.7), (1, 1, 0.75)), ((0, 0, 0), (0.05, 0
         (box("sticker", (0.4, 0.4, 0.697), (0.6, 0.6, 0.7)), LEGGED_TABLE),
         (box("crate", (0.3, 0.3, 0), (0.7, 0.7, 0.7)), LEGGED_TABLE),
         (box("neighbour", (0.998, 0, 0), (2, 1, 0.6)), UNIT),
+        (box("neighbour", (0.998, 0, 0.001), (2, 1, 0.6)), UNIT),
+        (box("light", (0, 0, 2.505), (0.2, 0.2, 2.55)), box("ceiling", (-3, -3, 2.5), (3, 3, 2.6))),
+        (box("light", (0, 0, 2.495), (0.2, 0.2, 2.55)), box("Roof", (-3, -3, 2.5), (3, 3, 2.6))),
         (box("corner", (1, 0, 1), (2, 1, 2)), UNIT),
         (box("wall", (0, 0, 0), (1, 0.1, 2)), THICK_FLOOR),
         (box("Wall", (0, 0, 0), (1, 0.1, 2)), THIN_FLOOR),
@@ -237,6 +240,12 @@ def test_surfaces_without_thickness_carry_whatever_they_are_called():
     mat = box("mat", (0, 0, -0.003), (1, 1, 0.005))
     assert "on" in between(UNIT, shell) and "on" not in between(shell, UNIT)
     assert "on" in between(mat, plane) and "on" not in between(plane, mat)
+
+
+@pytest.mark.parametrize("rug", [box("rug", (-1, -1, 0.001), (2, 2, 0.009)), box("rug", (-1, -1, 0), (0.3, 2, 0.008))])
+def test_a_table_whose_legs_pass_through_a_thin_rug_is_on_it(rug):
+    assert "on" in between(LEGGED_TABLE, rug)
+    assert "on" not in between(rug, LEGGED_TABLE)
 
 
 def test_a_card_that_stands_on_its_edge_is_carried():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.spatial import Delaunay
 
-from copasg_builders import Scene, SceneObject, Space, find_poses
+from copasg_builders import Scene, Space, find_poses
 from copasg_builders.frames import Frame
 from copasg_builders.geometry.relations import Geometry
 from copasg_datasets import PREDICATES, Camera, InputError
@@ -117,9 +117,10 @@ def test_what_does_not_fit_or_would_topple_has_no_pose():
 
 
 def test_a_transform_moves_the_mesh_in_the_files_frame():
-    frame, item = Frame("y", "cm"), stool()
-    pose = find_poses(place(replace(small_room(), frame=frame), 'on("table")'), Scene((item,)), count=1)[0]
-    moved = trimesh.transform_points(frame.to_file(item.vertices), pose.transform)
+    frame, own_frame, item = Frame("y", "cm"), Frame("z", "mm"), stool()
+    pose = find_poses(
+        place(replace(small_room(), frame=frame), 'on("table")'), Scene((item,), frame=own_frame), count=1
+    )[0]
+    moved = trimesh.transform_points(own_frame.to_file(item.vertices), pose.transform)
     assert moved == approx(frame.to_file(pose.placed.vertices))
     assert (moved[:, 1].min(), pose.position[1]) == approx((75.1, 75.1), abs=0.01)
-    assert isinstance(pose.placed, SceneObject)

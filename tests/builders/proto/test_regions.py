@@ -117,6 +117,21 @@ def test_a_room_may_be_one_mesh_and_a_cupboard_may_have_cracks_or_no_bottom():
     assert is_free(objects, (2.5, 3, 1), (1.5, 1.5, 1), (3.5, 1.5, 1)) == [True, False, False]
 
 
+@pytest.mark.parametrize("name", ["wall", "House"])
+def test_the_rooms_of_a_house_in_one_mesh_are_free_furnished_or_not(name):
+    house = boxes(name, [((3.1 * k, 0, 0), (3.1 * k + 3, 3, 2.5)) for k in range(3)])
+    tables = [box("table", (3.1 * k + 1, 1, 0), (3.1 * k + 2, 2, 0.7)) for k in range(2)]
+    assert is_free([house, *tables], (1.5, 1.5, 1), (4.6, 1.5, 1), (7.7, 1.5, 1), (1.5, 1.5, 0.3)) == [True] * 3 + [
+        False
+    ]
+    assert is_free([box(name, (0, 0, 0), (3, 3, 2.5))], (1, 1, 1)) == [name == "wall"]
+
+
+def test_there_is_room_on_the_tallest_thing_of_an_open_scene():
+    space = Space(Scene((box("floor", (0, 0, -0.1), (3, 3, 0)), box("table", (1, 1, 0), (2, 1.6, 0.7)))))
+    assert space.proto("on", "table").within().area == approx(0.6, rel=0.03)
+
+
 def test_a_region_stays_in_its_anchors_room():
     floor = quad("floor", [(0, 0, 0), (6, 0, 0), (6, 3, 0), (0, 3, 0)])
     objects = (box("sofa", (2, 1, 0), (2.9, 2, 1)), box("wall", (3, 0, 0), (3.1, 3, 2.5)), floor)
@@ -124,6 +139,7 @@ def test_a_region_stays_in_its_anchors_room():
     for known, next_door in (((), True), (rooms, False)):
         region = Space(Scene(objects, rooms=known)).proto("next_to", "sofa").within(1)
         assert region.contains([(1.5, 1.5, 1), (3.5, 1.5, 1)]).tolist() == [True, next_door]
+    assert Space(Scene(objects, rooms=rooms)).proto("on", "floor").within().area == approx(16.8, rel=0.03)
 
 
 def test_line_of_sight_stops_at_other_objects():

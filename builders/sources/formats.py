@@ -4,7 +4,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from copasg_builders.limits import check_counts
+from copasg_builders.sources.naming import thing_of
 from copasg_builders.sources.nodes import Contents, Node
+from copasg_datasets.classes import STRUCTURE
 from copasg_datasets.errors import InputError
 
 # By name, so that only the reader that is needed is imported.
@@ -88,10 +90,20 @@ def _read_folder(folder: Path) -> Contents:
         triangles = check_size(folder, contents.roots, triangles)
         roots.append(Node(name, children=contents.roots, whole=True))
         frames.add((contents.up, contents.unit, contents.scale))
+    if 2 * sum(map(_is_furnished_room, roots)) > len(roots):
+        raise InputError(
+            f"The files in {folder} are whole scenes, and a folder is read as one scene with an object for each file.\n"
+            f"Name the files themselves, such as {paths[0]}."
+        )
     if len({frame for frame in frames if frame[0]}) > 1:
         raise InputError(f"The files in {folder} declare different up axes or units. Export them all alike.")
     up, unit, scale = frames.pop() if len(frames) == 1 else (None, None, 1.0)
     return Contents(roots, up, unit, scale=scale)
+
+
+def _is_furnished_room(file: Node) -> bool:
+    things = {thing_of(node.name) for root in file.children for node in root.walk()}
+    return "floor" in things and bool(things - {None, "door", "window", *STRUCTURE})
 
 
 def _mesh_files(folder: Path) -> list[Path]:

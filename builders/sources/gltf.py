@@ -4,6 +4,7 @@ The general mesh libraries take longer to import than a room takes to measure, a
 and instancing without a word.
 """
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from copasg_builders.limits import check_counts
 from copasg_builders.sources.gltf_data import Document, extension
 from copasg_builders.sources.gltf_looks import Looks, light
+from copasg_builders.sources.naming import names_group
 from copasg_builders.sources.nodes import Contents, Mesh, Node, transforms
 from copasg_datasets.errors import InputError
 
@@ -70,10 +72,31 @@ def _contents(document: Document) -> Contents:
             node.meshes = meshes[source["mesh"], weights]
         if extension(source, _INSTANCING):
             matrices = node.matrix @ _instances(document, source)
-            node.children += [Node(node.name, matrix, node.meshes, whole=True) for matrix in matrices]
+            # Blender puts the copies on their parent, which may be a whole collection.
+            name = str(mesh.get("name") or "") if names_group(node.name) else node.name
+            node.children += [Node(name, matrix, node.meshes, whole=True) for matrix in matrices]
             node.meshes = []
+    writer = str(document.tree["asset"].get("generator"))
+    if "trimesh" in writer or "THREE" in writer:
+        for node in nodes.values():
+            _rejoin_materials(node, by_mesh="THREE" in writer)
     lights = [light(document, sources[index], node.matrix) for index, node in nodes.items()]
     return Contents(roots, "y", "m", tuple(filter(None, lights)))
+
+
+def _rejoin_materials(node: Node, by_mesh: bool) -> None:
+    """Undo the split into one unmoved child for each material, which trimesh and three.js make when they load a mesh.
+
+    `Books` then has the children `Books_1` and `Books_2` or, if they are named `by_mesh`, `Cube` and `Cube_1`.
+    """
+    parts = [child for child in node.children if child.meshes and np.array_equal(child.matrix, node.matrix)]
+    meshes = [mesh for part in parts for mesh in part.meshes]
+    one_each = 1 < len(parts) == len(meshes) == len({mesh.material for mesh in meshes})
+    if not one_each or node.meshes or any(part.children for part in parts):
+        return
+    stems = [re.sub(r"_\d+$", "", node.name), *([parts[0].name] if by_mesh else [])]
+    if any(stem and all(re.fullmatch(rf"{re.escape(stem)}(_\d+)*", part.name) for part in parts) for stem in stems):
+        node.meshes, node.children = meshes, [child for child in node.children if child not in parts]
 
 
 def _hierarchy(document: Document) -> tuple[list[Node], dict[int, Node]]:

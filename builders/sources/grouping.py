@@ -6,7 +6,7 @@ them apart where they can, and the layout of the children where they cannot.
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -34,8 +34,8 @@ class Found:
 
 def find_objects(roots: list[Node], metres: float, chosen: Callable[[str], bool]) -> list[Found]:
     """The objects under `roots`, in the file's order. `metres` is the file's unit; a `chosen` name is an object."""
-    finder = _Finder(metres, chosen)
-    objects = (found for root in _with_meshes(roots) for found in finder.objects(root) if found.parts)
+    finder, roots = _Finder(metres, chosen), _with_meshes(roots)
+    objects = (found for root in roots for found in finder.objects(root, alone=len(roots) == 1) if found.parts)
     return list(islice(objects, MAX_OBJECTS + 1))  # One more is enough to refuse the scene.
 
 
@@ -58,10 +58,13 @@ class _Finder:
     metres: float
     chosen: Callable[[str], bool]
 
-    def objects(self, top: Node, heading: str | None = None) -> Iterator[Found]:
-        """The objects at and below `top`. `heading` is the label that a group such as `Chairs` hands down."""
+    def objects(self, top: Node, heading: str | None = None, alone: bool = False) -> Iterator[Found]:
+        """The objects at and below `top`, which is `alone` if the file has nothing else.
+
+        `heading` is the label that a group such as `Chairs` hands down.
+        """
         node, named = self._unwrapped(top)
-        if node.children and not self._settled(named) and self._is_group(node, named.name):
+        if node.children and not self._settled(named) and self._is_group(node, named.name, alone):
             if node.meshes:
                 yield Found(named, _label(named, None), [node])
             for child in node.children:
@@ -97,11 +100,11 @@ class _Finder:
 
         return chain[-1], chain[max(range(len(chain)), key=rank)]
 
-    def _is_group(self, node: Node, name: str) -> bool:
+    def _is_group(self, node: Node, name: str, alone: bool) -> bool:
+        if _split_by_material(node) and not all(child.whole for child in node.children):
+            return naming.names_group(name) and self._is_large(_boxes(node))
         if naming.names_group(name) or all(child.whole for child in node.children):
             return True
-        if _split_by_material(node):
-            return False
         if len(node.children) > _MOST_PARTS and not node.meshes and not naming.thing_of(name):
             return True
         names = [self._unwrapped(child)[1].name for child in node.children]
@@ -115,15 +118,23 @@ class _Finder:
         if any(thing in STRUCTURE for thing in things) or (own and own in things):
             return True
         if node.meshes:
-            return False
+            own_box = Contents([replace(node, children=[])]).bounds()
+            boxes = np.array([own_box, *_boxes(node)])
+            return not parts and self._is_large(boxes) and not _touch(boxes)
         if len(things) > 1 and not vocabulary.OFTEN_PARTS.issuperset(things):
             return True
+        boxes = _boxes(node)
+        if alone or self._is_large(boxes):
+            # A room has a left and a back too.
+            parts = sum(naming.names_part(child, sides=False) for child in names)
         if 2 * parts > len(names) or (parts and 2 * parts == len(names) and not things):
             return False
         # People name what they think of as objects, so a nameless parent of named children only holds them.
         if naming.is_anonymous(name) and not parts and not all(map(naming.is_anonymous, names)):
             return True
-        boxes = _boxes(node)
+        # What holds the whole file wraps a scene, unless its children are named after it, as Blender's OBJ groups are.
+        if alone and not (name and all(child.startswith(name) for child in names)):
+            return True
         return self._is_large(boxes) or _are_copies(node.children) or not _touch(boxes)
 
     def _is_large(self, boxes: np.ndarray) -> bool:

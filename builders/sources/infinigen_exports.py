@@ -1,5 +1,6 @@
 """What Infinigen's names tell about a scene that was exported to a file: fronts, window panes and rooms."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -8,28 +9,61 @@ import numpy as np
 from copasg_builders.appearance import Material
 from copasg_builders.scene import Room, SceneObject
 from copasg_builders.sources.naming import factory_of, room_of
+from copasg_builders.sources.nodes import Node
 from copasg_datasets.classes import HAS_FRONT, LABEL_OF_FACTORY
 
 _PANE = Material(color=(1.0, 1.0, 1.0), roughness=0.05, glass=True)
 _WIDEST_BAR = 0.12
 """No bar of a window's frame is as wide as this, in metres."""
 _STEP_INDOORS = 0.5
+_MOST_ALIGNED = 5
+"""More assets than this never all face one way in a room of Infinigen's."""
+_PLACEHOLDER = re.compile(r"Factory.*(spawn|bbox)_placeholder")
+_CUTTER = re.compile(r"(door|entrance|open|window|staircase_cutter)([._]?\d{3})?")
+
+
+def drop_helpers(nodes: list[Node]) -> None:
+    """Empty the boxes with which Infinigen lays out and cuts a house. It hides them, but Blender exports them."""
+    assets = {node for node in nodes if factory_of(node.name)}
+    placeholders = {node for node in assets if _PLACEHOLDER.search(node.name)}
+    if not placeholders or placeholders == assets:
+        return
+    rooms = {room_of(node.name) for node in nodes}
+    for node in nodes:
+        is_shell = re.sub(r"[\W_]?meshed.*", "", node.name) in rooms
+        if node in placeholders or is_shell or _CUTTER.fullmatch(node.name):
+            # Doors and windows are children of their cutters.
+            for helper in (node, *(child for child in node.children if child not in assets)):
+                helper.name, helper.meshes = "", []
 
 
 def completed(objects: list[SceneObject], matrices: list[np.ndarray]) -> tuple[list[SceneObject], tuple[Room, ...]]:
     """Give Infinigen's objects what they lack, and find the rooms. `matrices` are the nodes' (4, 4), in our axes."""
     floors = [item for item in objects if item.label == "floor"]
-    uses = Counter(matrix.tobytes() for matrix in matrices)
     done = []
-    for item, matrix in zip(objects, matrices):
+    for item, matrix, meaningful in zip(objects, matrices, _own_axes(objects, matrices)):
         label = LABEL_OF_FACTORY.get(factory_of(item.name) or "")
         if label == "window":
             item = _window(item, floors)
-        # An export that bakes the transforms into the vertices leaves all nodes alike, and their axes mean nothing.
-        elif label in HAS_FRONT and item.front is None and uses[matrix.tobytes()] == 1 and _holds(item, matrix[:3, 3]):
+        elif label in HAS_FRONT and item.front is None and meaningful:
             item = replace(item, front=matrix[:3, 0])
         done.append(item)
     return done, _rooms(objects, floors)
+
+
+def _own_axes(objects: list[SceneObject], matrices: list[np.ndarray]) -> list[bool]:
+    """Whether each node still has the axes that Infinigen gave it.
+
+    Baking the transforms into the vertices leaves nodes alike, or far from their meshes. Baking only the rotations, or
+    moving the origins back to the meshes afterwards, leaves them all turned the same way.
+    """
+    assets = [matrix[:3, 0] for item, matrix in zip(objects, matrices) if factory_of(item.name)]
+    if len(assets) > _MOST_ALIGNED:
+        ahead = assets / np.linalg.norm(assets, axis=1, keepdims=True)
+        if np.allclose(ahead, ahead[0], atol=1e-4):
+            return [False] * len(objects)
+    uses = Counter(matrix.tobytes() for matrix in matrices)
+    return [uses[matrix.tobytes()] == 1 and _holds(item, matrix[:3, 3]) for item, matrix in zip(objects, matrices)]
 
 
 def _holds(item: SceneObject, origin: np.ndarray) -> bool:

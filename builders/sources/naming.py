@@ -65,9 +65,10 @@ def is_plural(name: str) -> bool:
     return noun.endswith("s") and not noun.endswith("ss") and noun not in vocabulary.LABELS
 
 
-def names_part(name: str) -> bool:
+def names_part(name: str, sides: bool = True) -> bool:
+    """Whether a name is that of a part, such as `Leg`, or with `sides` of a side, such as `Left`."""
     words = _phrase(name)
-    parts = vocabulary.PARTS | vocabulary.SIDES
+    parts = vocabulary.PARTS | vocabulary.SIDES if sides else vocabulary.PARTS
     return not thing_of(name) and any(_singular(word) in parts for word in words)
 
 

@@ -56,7 +56,10 @@ def _tables(path: Path, data: bytes) -> obj_scan.Tables:
     # A whole file ends with the faces of its last vertices. Nothing else marks its end.
     unfinished = counts[obj_scan.VERTICES_AT_LAST_ELEMENT] < vertices or re.search(rb"\nf [^\r\n]*\n\Z", data[-200:])
     if 0 < used < vertices and unfinished:
-        raise cut_off
+        raise InputError(
+            f"{path} seems to be cut off: no face uses its last {vertices - used:,} vertices.\n"
+            "Copy it again. If it is whole, export it without its loose vertices."
+        )
     return tables
 
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from copasg_builders.frames import Frame
+from copasg_builders.scene import SceneObject
 from copasg_builders.sources.entries import brief, closest, fields, point
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
@@ -50,6 +52,31 @@ def check_names(overrides: Mapping[str, Override], names: Collection[str], scene
         lines.append(f"It also lacks {len(unknown) - 3} more of the names that were given.")
     if lines:
         raise InputError("\n".join(lines))
+
+
+def check_fronts(overrides: Mapping[str, Override], frame: Frame) -> None:
+    """Refuse a front that has no left and right. It is what Blender's -Y becomes when it is given for a glTF file."""
+    for name, override in overrides.items():
+        if override.front is not None and not frame.direction_to_scene(override.front)[:2].any():
+            raise InputError(
+                f"The front of {name!r} points straight up or down, since the file has {frame.up.upper()} up.\n"
+                "Give it in the file's own axes, which an exporter may have turned."
+            )
+
+
+def front_of_copy(original: SceneObject, vertices: np.ndarray, faces: np.ndarray) -> np.ndarray | None:
+    """The front of `original`, turned as a mesh is that copies it; None if the mesh is no moved or scaled copy."""
+    if original.front is None or len(vertices) != len(original.vertices) or not np.array_equal(faces, original.faces):
+        return None
+    before, after = (points - points.mean(axis=0) for points in (original.vertices, vertices))
+    if not np.isfinite(after).all():
+        return None
+    if np.abs(before @ np.linalg.lstsq(before, after)[0] - after).max() > 0.01 * np.abs(after).max():
+        return None
+    # The rotation that fits best. Unlike the linear map above, it also says where a flat sheet's normal goes.
+    left, _, right = np.linalg.svd(before.T @ after)
+    left[:, 2] *= np.linalg.det(left @ right)
+    return (original.front @ left @ right).round(9)
 
 
 def _override(entry: Any, where: str) -> Override:

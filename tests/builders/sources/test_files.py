@@ -12,7 +12,7 @@ from copasg_builders.limits import MAX_OBJECTS, check_limits
 from copasg_builders.scene import Scene
 from copasg_datasets.errors import InputError
 from tests import scene_writers as writers
-from tests.shapes import box, small_room
+from tests.shapes import BOX_FACES, CORNERS, box, small_room
 
 # The writer, and whether the format declares its frame.
 FORMATS = {
@@ -99,13 +99,38 @@ def test_paths_that_are_no_scene(tmp_path, name, message):
 
 @pytest.mark.parametrize(("scale", "fits"), [(1000, False), (100, False), (25, True), (0.1, True), (0.001, False)])
 def test_implausible_scales(tmp_path, scale, fits):
-    meshes = {item.name: (item.vertices * scale, item.faces) for item in small_room().objects}
+    meshes = {item.name: (Frame("y").to_file(item.vertices) * scale, item.faces) for item in small_room().objects}
     path = writers.write_gltf(tmp_path / "a.glb", meshes, None)
     if fits:
         assert np.ptp(read_scene(path).bounds, axis=0).max() == pytest.approx(4.2 * scale)
     else:
         with pytest.raises(InputError, match=r"implausibly.*\n.*--unit"):
             read_scene(path)
+
+
+@pytest.mark.parametrize(("scale", "unit", "size"), [(100, "m", "large"), (1, "in", "small")])
+def test_furniture_shows_a_wrong_unit_among_small_things(tmp_path, scale, unit, size):
+    cups = [box(f"cup{x}", (x / 10, 0, 0), (x / 10 + 0.08, 0.08, 0.08)) for x in range(20)]
+    meshes = {item.name: (item.vertices * scale, item.faces) for item in (*small_room().objects, *cups)}
+    with pytest.raises(InputError, match=f"furniture.*implausibly {size}.*\n.*makes it 1 m"):
+        read_scene(writers.write_gltf(tmp_path / "a.glb", meshes, None), "z", unit)
+
+
+def test_z_up_meshes_in_a_gltf_file_are_not_read_on_their_side(tmp_path, caplog):
+    path = saved(tmp_path / "a.glb", small_room(), Frame("z"))
+    with pytest.raises(InputError, match=r"stands upright.*\nGive --up z"):
+        read_scene(path)
+    assert_same(read_scene(path, "z"), small_room())
+    assert not caplog.text
+    assert read_scene(path, "y").frame.up == "y"
+    assert "stands upright" in caplog.text
+
+
+def test_a_folder_of_whole_scenes_is_not_read_as_one(tmp_path):
+    for name in ("a.glb", "b.glb"):
+        saved(tmp_path / name, small_room(), Frame("y"))
+    with pytest.raises(InputError, match="whole scenes"):
+        read_scene(tmp_path)
 
 
 def test_limits_of_scenes_made_in_python():
@@ -134,6 +159,19 @@ def test_objects_set_labels_and_fronts_in_the_files_axes(chairs, tmp_path):
         assert_allclose([first.front, second.front], [(0, -1, 0), (1, 0, 0)])
 
 
+@pytest.mark.parametrize("vertices", [CORNERS, CORNERS * (1, 1, 0)], ids=["solid", "flat"])
+def test_a_front_turns_with_each_copy_of_the_object(tmp_path, vertices):
+    gltf = writers.Gltf()
+    mesh = gltf.mesh(gltf.primitive(vertices))
+    gltf.node("Chair", mesh=mesh)
+    gltf.node("Chair", mesh=mesh, translation=[3, 0, 0], rotation=[0, 1, 0, 1], scale=[1, 2, 1])
+    gltf.node("Chair", mesh=gltf.mesh(gltf.primitive(vertices * (-1, 1, -1))))
+    gltf.node("Chair", mesh=gltf.mesh(gltf.primitive(faces=BOX_FACES[:4])))
+    *copies, other = read_scene(gltf.save(tmp_path / "a.glb"), objects={"Chair": {"front": [0, 0, 1]}}).objects
+    assert_allclose([item.front for item in copies], [(0, -1, 0), (1, 0, 0), (0, 1, 0)], atol=1e-6)
+    assert not other.front_known
+
+
 @pytest.mark.parametrize(
     ("objects", "message"),
     [
@@ -144,6 +182,7 @@ def test_objects_set_labels_and_fronts_in_the_files_axes(chairs, tmp_path):
         ({"Chair": {"front": [0, float("nan"), 1]}}, "three finite numbers"),
         ({"Chair": {"front": ["0", "0", "1"]}}, "three finite numbers"),
         ({"Chair": {"front": [0, 0, 0]}}, "all zeros"),
+        ({"Chair": {"front": [0, -1, 0]}}, "straight up or down, since the file has Y up"),
         (["Chair"], "names with entries"),
     ],
 )

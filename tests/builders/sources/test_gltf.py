@@ -127,6 +127,12 @@ def test_gpu_instances_are_objects_within_their_node(gltf, read):
     assert_allclose(file_bounds(scene, 1), [[0, 0.5, 0], [3, 1, 1]])
 
 
+def test_gpu_instances_on_a_collection_are_named_after_their_mesh(gltf, read):
+    extensions = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": gltf.accessor([[0, 0, 0], [2, 0, 0]])}}}
+    gltf.node("Scene Collection", gltf.box("Rug"), mesh=gltf.mesh(name="Chair"), extensions=extensions)
+    assert names(read()) == ["Rug", "Chair", "Chair#2"]
+
+
 def test_draco(gltf, read):
     data = DracoPy.encode(CORNERS * (1, 2, 3), BOX_FACES, quantization_bits=16)
     position = DracoPy.decode(data).attributes[0]["unique_id"]

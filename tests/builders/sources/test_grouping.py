@@ -6,6 +6,7 @@ import trimesh
 from copasg_builders import read_scene
 from copasg_datasets.errors import InputError
 from tests.scene_writers import Gltf, names
+from tests.shapes import CORNERS
 
 HERE, ABOVE, AWAY = ((0, 0, 0), (1, 1, 1)), ((0, 1, 0), (1, 2, 1)), ((2, 0, 0), (3, 1, 1))
 GROUND = (-3, -0.1, -3), (3, 0, 3)
@@ -41,11 +42,21 @@ CASES = {
     "parts that are things": ([empty("Cabinet", "Body", "Door_L", "Door_R", "Shelf"), "Rug"], ["Cabinet", "Rug"]),
     "pillows": ([("Sofa", HERE, "Cushion", "Cushion")], ["Sofa"]),
     "parts in another language": ([empty("Stuhl", "Sitz", ("Lehne", ABOVE)), "Teppich"], ["Stuhl", "Teppich"]),
+    "a mesh far from its child": ([("Cube", HERE, ("Ball", ((4, 4, 0), (5, 5, 1))))], ["Cube", "Ball"]),
     "parts apart": ([empty("Robot", "Body", ("Head", AWAY))], ["Robot"]),
     "a single object": ([TABLE], ["Table"]),
     "a single wrapped object": ([sketchfab(TABLE)], ["Table"]),
     "a single object named by its file": ([sketchfab("Cube", "Cube.1", file="chair.fbx")], ["chair.fbx"]),
-    "a single nameless object": ([empty("", "Cube", ("Cylinder", ABOVE))], ["export"]),
+    "a single nameless object": ([empty("", "Seat", ("Back", ABOVE))], ["export"]),
+    "a small scene under one root": ([empty("Z_UP", "Tisch", ("Tasse", ABOVE))], ["Tisch", "Tasse"]),
+    "nameless things under one root": ([empty("Empty", "Cube", ("Cylinder", ABOVE))], ["Cube", "Cylinder"]),
+    "sides under one root": ([empty("Trial", "left_box", ("right_box", AWAY))], ["left_box", "right_box"]),
+    "the sides of a room": ([empty("Shell", ("bottom", GROUND), "left"), "Rug"], ["bottom", "left", "Rug"]),
+    "the sides of a box": ([empty("Kiste", "bottom", "left"), "Rug"], ["Kiste", "Rug"]),
+    "materials under a heading's name": (
+        [sketchfab(empty("Tea_Set", "Tea_Set_gold_0", "Tea_Set_china_0"), "Rug")],
+        ["Tea_Set", "Rug"],
+    ),
     "sketchfab": ([sketchfab(TABLE, "Statue", empty("Camera"))], ["Table", "Statue"]),
     "sketchfab's material splits": (
         [sketchfab(empty("Desk", "Desk_wood_0", ("Desk_book_0", AWAY)), empty("Ding", "Ding_a_0"))],
@@ -113,6 +124,32 @@ def test_an_export_by_trimesh(tmp_path):
         scene.add_geometry(trimesh.creation.box(), node_name=name)
     scene.export(tmp_path / "a.glb")
     assert sorted(names(read_scene(tmp_path / "a.glb"))) == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["Books", "Walls", "Wall_3", "Ding", "Decor"])
+def test_materials_stay_together_after_trimesh_has_loaded_and_saved_them(tmp_path, name):
+    gltf = Gltf(materials=[{"pbrMetallicRoughness": {"baseColorFactor": [red, 0, 0, 1]}} for red in (0, 1)])
+    gltf.node(name, mesh=gltf.mesh(gltf.primitive(material=0), gltf.primitive(CORNERS + 2, material=1)))
+    gltf.box("Rug")
+    trimesh.load(gltf.save(tmp_path / "a.glb")).export(tmp_path / "b.glb")
+    assert sorted(names(read_scene(tmp_path / "b.glb"))) == sorted([name, "Rug"])
+
+
+@pytest.mark.parametrize(
+    ("children", "shift", "expected"),
+    [
+        (["Cube004", "Cube004_1"], 0, ["Books"]),
+        (["Books_1", "Books_2"], 0, ["Books"]),
+        (["Books_1", "Books_2"], 1, ["Books_1", "Books_2"]),
+        (["Book_1", "Book_2"], 0, ["Book_1", "Book_2"]),
+    ],
+)
+def test_materials_stay_together_after_three_js(tmp_path, children, shift, expected):
+    gltf = Gltf(asset={"version": "2.0", "generator": "THREE.GLTFExporter r170"}, materials=[{}, {}])
+    meshes = [gltf.mesh(gltf.primitive(CORNERS + 2 * index, material=index)) for index in range(2)]
+    gltf.node("Books", *[gltf.node(name, mesh=mesh, translation=[shift, 0, 0]) for name, mesh in zip(children, meshes)])
+    gltf.box("Rug")
+    assert names(read_scene(gltf.save(tmp_path / "a.glb"))) == [*expected, "Rug"]
 
 
 def test_endless_nesting_is_refused(tmp_path):

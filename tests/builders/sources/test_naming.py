@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from copasg_builders import read_scene
 from copasg_builders.sources.naming import label_of
 from copasg_datasets.classes import LABEL_OF_FACTORY
-from tests.scene_writers import Gltf, write_obj
+from tests.scene_writers import Gltf, names, write_obj
 from tests.shapes import BOX_FACES, CORNERS, boxes
 
 NAMES = {
@@ -37,9 +37,9 @@ NAMES = {
 }
 
 
-@pytest.mark.parametrize(("label", "names"), NAMES.items())
-def test_labels(label, names):
-    assert [label_of(name) for name in names] == [label] * len(names)
+@pytest.mark.parametrize(("label", "spellings"), NAMES.items())
+def test_labels(label, spellings):
+    assert [label_of(name) for name in spellings] == [label] * len(spellings)
 
 
 def test_every_factory_and_the_skirting():
@@ -81,3 +81,24 @@ def test_baked_transforms_leave_the_furnitures_front_unknown(tmp_path):
     path = write_obj(tmp_path / "house.obj", {**house(), "SofaFactory(1).spawn_asset(2)": (CORNERS, BOX_FACES)})
     _, _, south, _, sofa = read_scene(path, "z", "m").objects
     assert (south.front.tolist(), sofa.front_known) == ([0, 1, 0], False)
+
+
+@pytest.mark.parametrize("baked", [True, False])
+def test_baked_rotations_leave_the_furnitures_front_unknown(tmp_path, baked):
+    gltf = Gltf()
+    for x in range(6):
+        rotation = [0, 0 if baked else x % 2, 0, 1]
+        gltf.node(f"ChairFactory(1).spawn_asset({x})", mesh=gltf.mesh(), translation=[2 * x, 0, 0], rotation=rotation)
+    assert {item.front_known for item in read_scene(gltf.save(tmp_path / "a.glb")).objects} == {not baked}
+
+
+def test_infinigens_hidden_helpers_are_no_objects(tmp_path):
+    gltf = Gltf()
+    kept = ["SinkFactory(1).spawn_asset(2)", "PanelDoorFactory(1).spawn_asset(0)", "kitchen_0/0.wall", "cup_01"]
+    gltf.box(kept[0], (0, 0, 0), (1, 1, 1), gltf.box("SinkFactory(1).spawn_placeholder(2).cutter"))
+    gltf.box("door.001", (0, 0, 0), (1, 1, 1), gltf.box(kept[1]))
+    for name in (*kept[2:], "SinkFactory(1).bbox_placeholder(2)", "kitchen_0/0", "kitchen_0/0.meshed", "window"):
+        gltf.box(name)
+    scene = read_scene(gltf.save(tmp_path / "a.glb"))
+    assert names(scene) == kept
+    assert {len(item.faces) for item in scene.objects} == {12}

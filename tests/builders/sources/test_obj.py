@@ -59,6 +59,8 @@ def test_every_spelling_gives_the_same_scene(read, text):
         (f"g default\n{TRIANGLE}g a\nf 1 2 3\ng default\n{TRIANGLE}g a\nf 4 5 6\n", ["a", "a#2"]),
         (f"{TRIANGLE}g a\nf 1 2 3\ng b\nf 1 2 3\ng a\nf 3 2 1\n", ["a", "b"]),
         (f"o house.obj\ng Door\n{FACE}g Roof\n{FACE}", ["Door", "Roof"]),
+        (f"o Ding\ng Ding_Mesh_red\n{FACE}g Ding_Mesh_blue\n{FACE}", ["Ding"]),
+        (f"o Zimmer\ng Tisch\n{FACE}g Tasse\n{FACE}", ["Tisch", "Tasse"]),
         (f"o Chair\ng seat\n{FACE}g back\n{FACE}", ["Chair"]),
         (f"g Mesh1 Chair1 Model\n{FACE}g Mesh2 Chair1 Model\n{FACE}g Mesh3 Rug Model\n{FACE}", ["Chair1", "Rug"]),
         (f"o unused\n{TRIANGLE}o a\n{FACE}", ["a"]),
@@ -122,7 +124,7 @@ def test_vertex_colours_and_a_crease(read):
     ("text", "message"),
     [
         (FACE + "v 1 2", "cut off"),
-        (FACE + TRIANGLE, "cut off"),
+        (FACE + TRIANGLE, "cut off: no face uses its last 3 vertices"),
         (TRIANGLE + "f 1 2", "cut off"),
         (TRIANGLE + "f 1/1/1 2/1/1 3/", "cut off"),
         (TRIANGLE + "v 1 1 0\nf 1 2 3", "cut off"),

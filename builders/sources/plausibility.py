@@ -1,0 +1,40 @@
+"""What the labels say about a scene's up axis and unit. A wrong one would make every relation wrong, unnoticed."""
+
+import logging
+from statistics import median_low
+
+import numpy as np
+
+from copasg_builders.limits import sizes_by_unit
+from copasg_builders.scene import Scene
+from copasg_datasets.errors import InputError
+
+_FURNITURE = frozenset({"bed", "chair", "door", "sofa", "table", "toilet"})
+_SMALLEST_METRES, _LARGEST_METRES = 0.06, 30.0
+"""Furniture under the nearest wrong unit, 39 times too small or too large, lies outside of this."""
+
+
+def check_up(scene: Scene, name: str, given: bool) -> None:
+    """Refuse a scene whose floors stand upright and would lie flat with the other up axis, unless this one is `given`.
+
+    glTF always declares Y up, and trimesh, Open3D and others write Z-up meshes into it as they are.
+    """
+    # In either frame, the file's other possible up axis is the scene's y.
+    sizes = [np.ptp(item.bounds, axis=0) for item in scene.objects if item.label.lower() == "floor"]
+    if not sizes or not all(4 * y < min(x, z) for x, y, z in sizes):
+        return
+    up, other = scene.frame.up, "z" if scene.frame.up == "y" else "y"
+    problem = f"With {up.upper()} up, the floor of {name} stands upright; with {other.upper()} up, it lies flat."
+    if not given:
+        raise InputError(f"{problem}\nGive --up {other}, or --up {up} to read the file as it declares.")
+    logging.getLogger(__name__).warning("%s Check --up.", problem)
+
+
+def check_unit(scene: Scene, name: str) -> None:
+    """Refuse a scene whose furniture has an impossible size. Among many small things, the limits alone miss that."""
+    sizes = [float(np.ptp(item.bounds, axis=0).max()) for item in scene.objects if item.label.lower() in _FURNITURE]
+    if sizes and not _SMALLEST_METRES <= (size := median_low(sizes)) <= _LARGEST_METRES:
+        raise InputError(
+            f"A typical piece of furniture in {name} is {size:,.3g} m long, which is implausibly "
+            f"{'small' if size < 1 else 'large'}.\nCheck its unit: {sizes_by_unit(size / scene.frame.metres)}."
+        )

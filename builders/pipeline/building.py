@@ -149,6 +149,8 @@ def _carry_out(plan: Plan, folder: Output, workers: int, scheduler: str | None, 
             for job, outcome in pool.run(plan.jobs, meanwhile=load_libraries):
                 if not isinstance(outcome, Failure):
                     folder.add(job, outcome)
+                    for note in outcome.notes:
+                        log.warning("In %s, %s", job.name, note)
                 elif outcome.mendable and alone and not folder.stored:
                     raise InputError(outcome.message)
                 else:
@@ -213,6 +215,8 @@ def _check(request: Request, scenes: int | None, workers: int | None, scheduler:
         raise InputError("Give either scene files, or --source and --scenes to generate scenes, not both.")
     if not request.items and (request.options or request.cameras is not None):
         raise InputError(f"--{next(iter(request.options), 'cameras')} describes a scene file, but none is named.")
+    if request.options and all(isinstance(item, Scene) for item in request.items):
+        raise InputError(f"{next(iter(request.options))} describes a scene file, and a `Scene` is used as it is.")
     if request.renderer not in RENDERERS:
         raise InputError(f"There is no renderer {request.renderer!r}. The renderers are: {', '.join(RENDERERS)}.")
     if request.renderer == "cycles" and not source.cycles:

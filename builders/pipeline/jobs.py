@@ -53,10 +53,11 @@ class Job:
 
 @dataclass(frozen=True)
 class Finished:
-    """A scene's shard for each config, and the contents of its record.json."""
+    """A scene's shard for each config, the contents of its record.json, and `notes` for the user."""
 
     shards: dict[str, Any]
     record: dict[str, Any]
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

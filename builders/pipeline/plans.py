@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,11 @@ from tqdm import tqdm
 
 from copasg_builders.pipeline.jobs import Job, inputs_digest
 from copasg_builders.pipeline.output import ELSEWHERE, Output
-from copasg_builders.pipeline.sources import SOURCES, Source
+from copasg_builders.pipeline.sources import FILES, SOURCES, Source
 from copasg_builders.scene import Scene
+from copasg_builders.sources.files import read_with_names
+from copasg_builders.sources.formats import stem_of
+from copasg_builders.sources.overrides import check_names, read_overrides
 from copasg_datasets.errors import InputError
 from copasg_datasets.layout import SPLITS, digest
 
@@ -82,6 +86,8 @@ def make_plan(request: Request, output: Output, progress: bool = False) -> Plan:
             )
     if request.items and remaining:
         _check_all_named(request, jobs, output)
+    if source is FILES and "objects" in request.options:
+        _check_object_names(request, progress)
     # The fingerprint vouches for our own generators. The user's files, and a sample of their generator, are made again.
     doubtful = done if request.items else [] if source in SOURCES.values() else done[:1]
     for job in tqdm(doubtful, "Checking finished scenes", leave=False, disable=not progress, delay=1, unit="scene"):
@@ -131,6 +137,12 @@ def _file_jobs(request: Request, files: list[dict[str, Any]], output: Output, ne
     A file is known by its place or, once moved, by its bytes. Both are hashed, since the manifest may be published.
     """
     items = {_place(item): item for item in request.items}
+    # A mistyped path gives its number, and so its split, to the file that was meant.
+    files[:] = [
+        entry for entry in files if entry["bytes"] or entry["place"] in items or entry["number"] in output.stored
+    ]
+    used = {entry["number"] for entry in files}
+    free = (number for number in count() if number not in used)
     by_place = {entry["place"]: entry for entry in files}
     moved: dict[str, list[dict[str, Any]]] = {}
     for known in files:
@@ -143,11 +155,11 @@ def _file_jobs(request: Request, files: list[dict[str, Any]], output: Output, ne
         content = _content(item)
         entry = by_place.get(place) or (moved[content].pop(0) if moved.get(content) else None)
         if entry is None:
-            names = _names(item)
-            names = [*names[stems[names[0]] > 1 :], f"{names[0]}-{len(files)}", f"{names[0]}-{place}"]
+            names, number = _names(item), next(free)
+            names = [*names[stems[names[0]] > 1 :], f"{names[0]}-{number}", f"{names[0]}-{place}"]
             scene_id = next(name for name in names if name not in taken)
             taken.add(scene_id)
-            entry = {"number": len(files), "scene_id": scene_id, "split": SPLIT_CYCLE[len(files) % len(SPLIT_CYCLE)]}
+            entry = {"number": number, "scene_id": scene_id, "split": SPLIT_CYCLE[number % len(SPLIT_CYCLE)]}
             files.append(entry)
         entry.update(place=place, bytes=content, split=request.split or entry["split"])
         if isinstance(item, Scene):
@@ -180,7 +192,22 @@ def _names(item: Item) -> list[str]:
     if isinstance(item, Scene):
         return [item.name]
     path = Path(os.fsencode(os.path.abspath(item)).decode(errors="replace"))
-    return [path.stem, f"{path.parent.name}-{path.stem}"]
+    return [stem_of(path), f"{path.parent.name}-{stem_of(path)}"]
+
+
+def _check_object_names(request: Request, progress: bool) -> None:
+    """Each name in `--objects` must be in one of the files."""
+    overrides = read_overrides(request.options["objects"])
+    paths = [Path(item) for item in request.items if not isinstance(item, Scene)]
+    names: set[str] = set()
+    for path in tqdm(paths, "Checking --objects", leave=False, disable=not progress, delay=1, unit="scene"):
+        try:
+            names |= read_with_names(path, request.options.get("up"), request.options.get("unit"), overrides)[1]
+        except InputError:
+            return  # It may have the other names. Its own job reports it, and the next run checks again.
+        if names >= overrides.keys():
+            return
+    check_names(overrides, names, paths[0].name if len(paths) == 1 else "This list of files")
 
 
 def _check_all_named(request: Request, jobs: list[Job], output: Output) -> None:

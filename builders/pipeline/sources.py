@@ -11,7 +11,9 @@ import numpy as np
 import copasg_builders
 from copasg_builders.scene import Scene
 from copasg_builders.sources import infinigen
+from copasg_builders.sources.files import read_with_names
 from copasg_builders.sources.infinigen import environment
+from copasg_builders.sources.overrides import read_overrides
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
 from copasg_datasets.layout import digest
@@ -49,8 +51,9 @@ def _code_digest(folder: str) -> str:
     return digest([path.read_text("utf-8") for path in paths])
 
 
-def _read_file(path: Path, workdir: Path, **options: Any) -> Scene:
-    return copasg_builders.read_scene(path, **options)
+def _read_file(path: Path, workdir: Path, up: str | None = None, unit: str | None = None, objects: Any = None) -> Scene:
+    """One `objects` file serves all scenes of a build, so the plan checks its names against them all."""
+    return read_with_names(path, up, unit, read_overrides(objects))[0]
 
 
 def _generate_room(seed: int, split: str, workdir: Path) -> Scene:

@@ -1,5 +1,6 @@
 """From a job to its shards: make the scene, render and encode its views, and measure it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from copasg_builders.limits import check_limits
 from copasg_builders.pipeline.encoding import encode_view
 from copasg_builders.pipeline.jobs import Finished, Job, inputs_digest
 from copasg_builders.pipeline.scene_rows import scene_row
+from copasg_builders.pipeline.sources import FILES
 from copasg_builders.rendering.caster import Caster
 from copasg_builders.rendering.placement import place_cameras
 from copasg_builders.rendering.renderer import Renderer
@@ -48,7 +50,18 @@ def build_scene(job: Job, workdir: Path, threads: int = 1, progress: bool = Fals
         "bytes": {config: len(shard) for config, shard in shards.items()},
         "statistics": vars(Statistics.of_scene(rows)),
     }
-    return Finished(shards, record)
+    return Finished(shards, record, tuple(_gaps(graph)) if job.source.name == FILES.name else ())
+
+
+def _gaps(graph: SceneGraph) -> Iterator[str]:
+    """What the rows of a user's scene lack, and which option supplies it."""
+    if unknown := [item.name for item in graph.objects if not item.front_known]:
+        yield (
+            f"{len(unknown):,} of {len(graph.objects):,} objects have an unknown front, such as {unknown[0]!r}. "
+            "Give fronts with --objects to get front, behind, left and right for them."
+        )
+    if blind := sum(not view.objects for view in graph.views):
+        yield f"{blind:,} of {len(graph.views):,} cameras see no object. --cameras takes the file's own axes and unit."
 
 
 def _render_views(

@@ -98,6 +98,29 @@ def test_an_edited_file_is_refused_until_its_rows_are_deleted():
     assert load("copasg", "scenes")["test"][0]["meshes"] != stale
 
 
+def test_one_objects_file_serves_several_scenes(caplog):
+    trimesh.Scene({"Bett": trimesh.creation.box(), "Ding": trimesh.creation.box()}).export("b.glb")
+    files, objects = [save("a.glb"), "b.glb"], {"cup": {"label": "mug"}, "Bett": {"front": [1, 0, 0]}}
+    refused("no object called 'Bet'", files, views=1, objects={**objects, "Bet": {}})
+    refused("a.glb has no object called 'Bett'", files[0], views=1, objects=objects)
+    build_here(files, views=1, objects=objects)
+    assert "mug" in open_split("copasg", "train", "scenes")[0]["objects"]["label"]
+    assert [1, 0, 0] in open_split("copasg", "test", "scenes")[0]["objects"]["front"]
+    assert "In b.glb, 1 of 2 objects have an unknown front, such as 'Ding'" in caplog.text
+
+
+def test_cameras_that_see_nothing_are_reported(caplog):
+    build_here(room(), cameras=[CAMERAS[0], {**CAMERAS[0], "position": [9, 9, 1], "look_at": [20, 20, 1]}])
+    assert "1 of 2 cameras see no object" in caplog.text
+
+
+def test_a_mistyped_path_leaves_its_place_to_the_right_one():
+    with pytest.raises(BuildError):
+        build_here([save("a.glb", 1), "wrong/b.glb", save("c.glb", 3)], views=1)
+    build_here(["a.glb", save("b.glb", 2), "c.glb"], views=1)
+    assert scene_ids() == {"train": ["a"], "validation": ["c"], "test": ["b"]}
+
+
 def test_other_settings_are_refused(monkeypatch):
     build_here(source=room, scenes=1, views=1)
     refused("--views 1, and this command has --views 2", source=room, views=2)
@@ -136,6 +159,7 @@ def test_a_scene_from_another_dataset_is_refused():
         {"files": "a.glb", "source": "rooms"},
         {"files": []},
         {"up": "y"},
+        {"files": room(), "up": "y"},
         {"split": "all"},
         {"split": "../up"},
         {"views": 0},

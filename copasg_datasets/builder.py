@@ -8,7 +8,9 @@ from typing import Any
 import datasets
 import pyarrow as pa
 from datasets.table import MemoryMappedTable, table_cast
+from fsspec.core import url_to_fs
 
+from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json, replacing
 from copasg_datasets.layout import RECORD, digest, scene_folders, split_names
 from copasg_datasets.predicates import Thresholds
@@ -61,11 +63,16 @@ class CopaSG(datasets.ArrowBasedBuilder):
             splits.add(datasets.SplitInfo(name, num_examples=len(records) if self.config.name == "scenes" else views))
         return datasets.DatasetInfo(features=datasets.Features(features), splits=splits)
 
-    def download_and_prepare(self, output_dir: str | None = None, **options: Any) -> None:
-        """Only needed with `output_dir`, to write a copy there, for example with `file_format="parquet"`."""
-        if output_dir is not None:
-            self.info = self._info()
-            super().download_and_prepare(output_dir, **options)
+    def download_and_prepare(self, output_dir: str | Path | None = None, **options: Any) -> None:
+        """Only needed to write a copy into a new or empty `output_dir`, for example with `file_format="parquet"`."""
+        if output_dir is None:
+            return
+        # `datasets` would keep an earlier copy, however stale, and delete any other folder with all that is in it.
+        system, path = url_to_fs(str(output_dir), **(options.get("storage_options") or {}))
+        if system.exists(path) and system.ls(path):
+            raise InputError(f"{output_dir} already exists and is not an empty folder. Name a new one for the copy.")
+        self.info = self._info()
+        super().download_and_prepare(str(output_dir), **options)
 
     def as_dataset(self, split: Any = None, in_memory: bool = False) -> Any:
         """One split, which may be sliced or joined (`"train[:10%]+test"`), a list of them, or by default all."""

@@ -24,7 +24,13 @@ def read_json(path: str | Path) -> Any:
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
-    """Yield a hidden sibling of `path`, with the same suffix, that takes its place when the block succeeds."""
+    """Yield a hidden sibling of `path`, with the same suffix, that takes its place when the block succeeds.
+
+    A device or a pipe, such as /dev/null, is yielded itself: a rename would put a plain file in its place.
+    """
+    if Path(path).is_char_device() or Path(path).is_fifo():
+        yield Path(path)
+        return
     path = Path(path).resolve()
     draft = path.with_name(f".{path.stem}.{os.getpid()}.draft{path.suffix}")
     try:

@@ -152,6 +152,15 @@ def test_the_builder_slices_splits_and_exports(folder, tmp_path):
     assert copy[0] == open_split(folder)[0]
 
 
+@pytest.mark.parametrize("name", ["thesis.tex", "dataset_info.json"])
+def test_an_export_neither_wipes_a_folder_nor_keeps_a_stale_copy(folder, tmp_path, name):
+    (tmp_path / "copy").mkdir()
+    (tmp_path / "copy" / name).write_text("{}")
+    with pytest.raises(InputError, match="not an empty folder"):
+        CopaSG(folder, cache_dir=tmp_path).download_and_prepare(tmp_path / "copy", file_format="parquet")
+    assert contents(tmp_path / "copy") == {name: b"{}"}
+
+
 def test_an_open_split_stays_on_disk(folder):
     before = pa.total_allocated_bytes()
     rows = open_split(folder)

@@ -36,7 +36,7 @@ VIEWS, SAMPLED_SWEEPS = 30, 100
 
 def write_light_scene(folder):
     """Save the light meshes as a GLB with an objects file, and return the arguments that name both."""
-    scene, frame = clutter(0, count=40, size=0.6, detail=3, walls=True), Frame("y", "m")
+    scene, frame = clutter(4, count=40, size=0.6, detail=3, walls=True), Frame("y", "m")
     file = trimesh.Scene()
     for item in scene.objects:
         file.add_geometry(trimesh.Trimesh(frame.to_file(item.vertices), item.faces), node_name=item.name)

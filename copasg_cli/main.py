@@ -1,6 +1,8 @@
 """The entry point: parse the command line, run one subcommand, and turn mendable failures into exit code 2."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -24,6 +26,11 @@ COMMANDS = (
 def main(arguments: Sequence[str] | None = None) -> int:
     # Our own threads and processes fill the cores; BLAS threads beside them only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None:
+        # Our libraries make many long-lived objects as they load. Searching those for garbage, again and again and once
+        # more at exit, is a tenth of a short command's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(prog="copasg", description="Dense spatial scene graphs from 3D scenes.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:

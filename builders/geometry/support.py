@@ -37,10 +37,12 @@ def supports(solids: Solids, touching: np.ndarray, labels: Sequence[str]) -> np.
     limits = np.where(higher[subjects, objects], np.inf, feet[:, 2] + CONTACT)
     sheet = (high[objects, 2] <= feet[:, 2] + CONTACT) & (high[objects, 2] < high[subjects, 2])
     anywhere = higher[subjects, objects] | (kinds[objects] == "floor") | sheet
-    on = np.zeros_like(touching)
-    on[subjects, objects] = _carried(solids, np.column_stack([subjects, objects]), limits, feet, anywhere)
     footprints = np.prod((high - low)[:, :2], axis=1)
-    return on & (~on.T | higher | (~higher.T & (footprints[:, None] < footprints)))
+    smaller, on = footprints[:, None] < footprints, np.zeros_like(touching)
+    on[subjects, objects] = _carried(
+        solids, np.column_stack([subjects, objects]), limits, feet, anywhere, smaller[subjects, objects]
+    )
+    return on & (~on.T | higher | (~higher.T & smaller))
 
 
 @kernel
@@ -59,7 +61,7 @@ def is_level(normal: Point) -> bool:
 
 @kernel
 def _carried(
-    solids: Solids, pairs: np.ndarray, limits: np.ndarray, feet: np.ndarray, anywhere: np.ndarray
+    solids: Solids, pairs: np.ndarray, limits: np.ndarray, feet: np.ndarray, anywhere: np.ndarray, smaller: np.ndarray
 ) -> np.ndarray:
     """Whether each subject rests on its object, no higher than its limit. Visits the faces that lie just over another.
 
@@ -75,6 +77,7 @@ def _carried(
         underfoot = (
             _heights_in_line(solids, objects[pair], point_at(feet, pair), CONTACT, line_stack, polygon)[0] < np.inf
         )
+        within = underfoot and smaller[pair]
         stack[0, 0], stack[0, 1], depth = subjects[pair], objects[pair], int(anywhere[pair] or underfoot)
         while depth and not found[pair]:
             depth -= 1
@@ -92,7 +95,7 @@ def _carried(
                     spot = _meeting_point(triangle_at(points, faces, tags[nodes[upper, 0]]), ground, polygon)
                     if spot[2] <= limits[pair]:
                         found[pair] = _rests_at(
-                            solids, subjects[pair], objects[pair], spot, underfoot, line_stack, polygon
+                            solids, subjects[pair], objects[pair], spot, within, line_stack, polygon
                         )
                     continue
             in_upper = enters_first(boxes, nodes, upper, lower)
@@ -133,7 +136,7 @@ def _heights_in_line(
 
 @inner
 def _rests_at(
-    solids: Solids, subject: int, object_: int, spot: Point, underfoot: bool, stack: np.ndarray, polygon: np.ndarray
+    solids: Solids, subject: int, object_: int, spot: Point, within: bool, stack: np.ndarray, polygon: np.ndarray
 ) -> bool:
     """Whether the subject's underside is at `spot`, it rises from there, and the object's surface lies all around."""
     x, y, z = spot
@@ -143,7 +146,7 @@ def _rests_at(
         return False
     # The object's own bottom face carries nothing, unless the object is hollow and the subject stands inside it.
     bottom, summit = _heights_in_line(solids, object_, spot, np.inf, stack, polygon)
-    if bottom >= z - CONTACT and summit > z + CONTACT and not (underfoot and summit > z + _SLAB):
+    if bottom >= z - _MARGIN and summit > z + CONTACT and not (within and summit > z + _SLAB):
         return False
     for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
         beside = (x + dx * _MARGIN, y + dy * _MARGIN, z)

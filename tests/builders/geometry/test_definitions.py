@@ -242,10 +242,22 @@ def test_surfaces_without_thickness_carry_whatever_they_are_called():
     assert "on" in between(mat, plane) and "on" not in between(plane, mat)
 
 
-@pytest.mark.parametrize("rug", [box("rug", (-1, -1, 0.001), (2, 2, 0.009)), box("rug", (-1, -1, 0), (0.3, 2, 0.008))])
+@pytest.mark.parametrize(
+    "rug",
+    [
+        quad("rug", THIN_FLOOR.vertices / 3 + (0.02, 0.02, 0.002)),
+        box("rug", (-1, -1, 0.001), (2, 2, 0.009)),
+        box("rug", (-1, -1, 0), (0.3, 2, 0.008)),
+    ],
+)
 def test_a_table_whose_legs_pass_through_a_thin_rug_is_on_it(rug):
     assert "on" in between(LEGGED_TABLE, rug)
     assert "on" not in between(rug, LEGGED_TABLE)
+
+
+def test_the_thin_bottom_board_of_a_low_cubby_carries():
+    cubby = boxes("shelf", [((0, 0, z), (0.3, 0.3, z + 0.008)) for z in (0, 0.3)] + [((0, 0, 0), (0.008, 0.3, 0.3))])
+    assert "on" in between(box("book", (0.05, 0.1, 0.008), (0.25, 0.15, 0.2)), cubby)
 
 
 def test_a_card_that_stands_on_its_edge_is_carried():

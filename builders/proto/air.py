@@ -78,7 +78,7 @@ class Air:
             is_room = 2 * held.sum() > len(held) or (held.any() and structure[around].all())
             is_room |= (high - low > _STANDING_ROOM).all() and (held.any() or structure[around[tight]].all())
             if roomy and (is_room or not len(around)):
-                found.append(space)
+                found.append(int(space))
         return found
 
 

@@ -29,10 +29,12 @@ def run(args: argparse.Namespace) -> None:
     if unknown := [repr(item.name) for item in graph.objects if not item.front_known]:
         names = ", ".join(unknown[:5]) + (f" and {len(unknown) - 5} more" if len(unknown) > 5 else "")
         print(
-            f"Nothing is in front of, behind, left or right of {names}, because their fronts are not known.\n"
+            f"front, behind, left and right were not measured toward {names}, whose fronts are not known.\n"
             'Give fronts with --objects FILE: {"NAME": {"front": [0, 0, 1]}}',
             file=sys.stderr,
         )
+    if blind := [str(index) for index, view in enumerate(graph.views) if not view.objects]:
+        print(f"These cameras see nothing: {', '.join(blind)}. Are they in the file's axes and unit?", file=sys.stderr)
     if args.output == "-":
         sys.stdout.buffer.write(graph.to_json())
         return

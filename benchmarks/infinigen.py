@@ -51,7 +51,7 @@ def solver_supports(path: Path) -> set[tuple[str, str]]:
         for link in state["relations"]:
             relation, target = link["relation"], states.get(link["target_name"])
             if relation["relation_type"] == "StableAgainst" and "Subpart(bottom)" in relation["child_tags"]:
-                supports.add((state["obj"], target["obj"] + (".floor" if "Semantics(room)" in target["tags"] else "")))
+                supports.add((state["obj"], target["obj"].replace(".meshed", ".floor")))
     return supports
 
 

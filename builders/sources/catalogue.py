@@ -151,7 +151,8 @@ def _asset(facts: dict, archive: zipfile.ZipFile) -> Asset:
         Material(**region | {"color": tuple(region["color"]), "emission": tuple(region["emission"])})
         for region in regions
     )
-    return Asset(**facts | {"size": tuple(facts["size"])}, materials=materials, kinds=kinds, archive=archive)
+    facts["size"] = tuple(facts["size"])
+    return Asset(**facts, materials=materials, kinds=kinds, archive=archive)
 
 
 def _encode(entry: Entry, size: np.ndarray) -> bytes:

@@ -11,9 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import open3d
 from tqdm import tqdm
 
+from copasg_builders.rendering.caster import Caster
+from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.catalogue import LABELS, PACKAGED, Entry, write_catalogue
 from copasg_builders.sources.infinigen import environment
 from copasg_builders.sources.infinigen.looks import kind_of, load, material_of
@@ -153,9 +154,8 @@ def deviation(full: Mesh, reduced: Mesh, rng: np.random.Generator) -> float:
     areas = face_areas(full.vertices, full.faces)
     corners = full.vertices[full.faces[rng.choice(len(areas), 5000, p=areas / areas.sum())]]
     points = np.einsum("nk,nkd->nd", rng.dirichlet((1, 1, 1), len(corners)), corners)
-    surface = open3d.t.geometry.RaycastingScene(nthreads=1)
-    surface.add_triangles(reduced.vertices.astype(np.float32), reduced.faces.astype(np.uint32))
-    return float(np.quantile(surface.compute_distance(points.astype(np.float32), nthreads=1).numpy(), 0.99))
+    surface = Caster(Scene((SceneObject("reduced", "reduced", reduced.vertices, reduced.faces),)), threads=1)
+    return float(np.quantile(surface.clearance(points), 0.99))
 
 
 if __name__ == "__main__":

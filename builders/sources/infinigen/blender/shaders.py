@@ -10,7 +10,7 @@ Groups = tuple[Any, ...]
 """The group nodes that a socket lies inside, outermost first."""
 
 _PLAIN = {"color": 0.6, "roughness": 0.7, "metallic": 0.0, "emission": 0.0, "transmission": 0.0}
-_BLENDS = {
+_BLENDS: dict[str, Any] = {
     "MULTIPLY": np.multiply,
     "ADD": np.add,
     "SUBTRACT": np.subtract,

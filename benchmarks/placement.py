@@ -32,6 +32,7 @@ from copasg_builders.sources.rooms import generate_room
 from copasg_datasets.schema import SCENE_FEATURES
 from copasg_datasets.shards import encode_shard
 from copasg_reasoning import place
+from tests.builders.proto.test_regions import CLOSED_FORMS, hall
 
 REQUESTS = (
     'on("table") & next_to("light", 0.5) - front("sofa", 10)',
@@ -142,6 +143,15 @@ def report_sizes(space):
     print(f"stored {stored / 1e6:.1f} MB; VDB {files / 1e6:.0f} MB ({files / stored:.0f} times) in {seconds:.0f} s")
 
 
+def report_volumes():
+    """The worst error over a box's regions, upright and turned, whose volumes have closed forms."""
+    errors = []
+    for space in (hall(0), hall(31)):
+        for (predicate, limit), exact in CLOSED_FORMS.items():
+            errors.append(space.proto(predicate, "crate").within(limit).volume / exact - 1)
+    print(f"volumes against {len(errors)} closed forms: worst error {np.abs(errors).max():.2%}")
+
+
 def living_room():
     wanted = {"sofa", "shelf", "table", "light"}
     rooms = (generate_room(seed, "train") for seed in range(100))
@@ -155,6 +165,7 @@ def main():
     args = parser.parse_args()
     scene = read_scene(args.scene) if args.scene else living_room()
     print(scene)
+    report_volumes()
     report_requests(scene)
     report_fields(Space(scene))
     if not args.skip_vdb:

@@ -17,7 +17,7 @@ from copasg_datasets.predicates import TOUCHING_DISTANCE
 if TYPE_CHECKING:
     from copasg_builders.proto.space import Space
 
-_ENOUGH_HITS, _MOST_SAMPLES, _BATCH = 20_000, 1_500_000, 50_000
+_ENOUGH_HITS, _MOST_SAMPLES, _BATCH = 25_000, 1_500_000, 40_000
 _MESH_VOXELS = 400_000
 # Steps of the most even sequence of points in a cube: powers of the root of x⁴ = x + 1.
 _STRIDE = 1.2207440846057596 ** -np.arange(1.0, 4.0)
@@ -117,7 +117,7 @@ class Region:
 
         A region that fills little of its cubes is surveyed again, with smaller ones.
         """
-        for most in (2_000, 100_000):
+        for most in (8_000, 100_000):
             cubes, edge = self._cubes(most=most)
             hits, samples = np.zeros((0, 3)), 0
             while len(cubes) and len(hits) < _ENOUGH_HITS and samples < _MOST_SAMPLES:

@@ -59,9 +59,10 @@ def reaches(points_set: PointSet, points: np.ndarray, radius: float = 0.0) -> np
 
     def test(term: Term, rows: np.ndarray, negated: bool) -> np.ndarray:
         whole = negated and radius > 0
-        found = (term.field.fills if whole else term.field.reaches)(points[rows], term.limit, radius)
+        mine = points if len(rows) == len(points) else points.take(rows, axis=0)
+        found = (term.field.fills if whole else term.field.reaches)(mine, term.limit, radius)
         if term.room and found.any():
-            found[found] = term.room.holds(points[rows[found]], -radius if whole else radius)
+            found[found] = term.room.holds(mine.compress(found, axis=0), -radius if whole else radius)
         return found
 
     return evaluate(points_set, test, np.arange(len(points)))

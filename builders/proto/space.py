@@ -53,7 +53,7 @@ class Space:
         self.scene, self.origin = scene, scene.bounds.mean(axis=0)
         low, high = scene.bounds - self.origin
         self.lattice = Lattice.around(low, high + UP * TOUCHING_DISTANCE)
-        self.mesh = cache(self._mesh)
+        self.mesh, self._room_of = cache(self._mesh), cache(self._room)
 
     def proto(
         self, predicate: str, anchor: int | str, camera: Camera | None = None, line_of_sight: bool = False
@@ -70,7 +70,7 @@ class Space:
         for id_ in self._anchors(anchor, bool(NEEDS_FRONT[index])):
             axis = self._axis(id_, index, seen_from) if KINDS[index] == "angle" else None
             field = self._field(id_, predicate, axis, line_of_sight)
-            terms.append(Term(id_, predicate, axis, field, np.inf, self._room(id_), ""))
+            terms.append(Term(id_, predicate, axis, field, np.inf, self._room_of(id_), ""))
         return ProtoRelation(self, predicate, anchor, tuple(terms))
 
     def centred(self, points: ArrayLike) -> np.ndarray:

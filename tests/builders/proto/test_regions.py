@@ -36,20 +36,22 @@ def shell(radius):
     return 2 * (W * D + W * H + D * H) * radius + np.pi * (W + D + H) * radius**2 + 4 / 3 * np.pi * radius**3
 
 
+CLOSED_FORMS = {
+    ("next_to", 0.5): shell(0.5),
+    ("touching", None): shell(0.01),
+    ("on", None): W * D * 0.01,
+    ("above", 0): W * D * (3.01 - H / 2),
+    ("below", 10): frustum(W, D, 3 - H / 2),
+    ("above", 90): 36 * (3.01 - H / 2),
+}
+
+
 @pytest.mark.parametrize("yaw", [0, 31])
 def test_volumes_match_closed_forms(yaw):
     space = hall(yaw)
-
-    def volume(predicate, limit=None):
-        return space.proto(predicate, "crate").within(limit).volume
-
-    assert volume("next_to", 0.5) == approx(shell(0.5), rel=0.03)
-    assert volume("touching") == approx(shell(0.01), rel=0.03)
-    assert volume("on") == approx(W * D * 0.01, rel=0.03)
+    for (predicate, limit), exact in CLOSED_FORMS.items():
+        assert space.proto(predicate, "crate").within(limit).volume == approx(exact, rel=0.03)
     assert space.proto("on", "crate").within().area == approx(W * D, rel=0.03)
-    assert volume("above", 0) == approx(W * D * (3 - H / 2), rel=0.03)
-    assert volume("below", 10) == approx(frustum(W, D, 3 - H / 2), rel=0.03)
-    assert volume("above", 90) == approx(36 * (3 - H / 2), rel=0.03)
 
 
 def test_combined_volumes_match_closed_forms():

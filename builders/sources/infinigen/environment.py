@@ -40,7 +40,9 @@ def location() -> Path:
 def check() -> None:
     """Raise `InputError` unless the environment is complete."""
     if not (location() / "ready").exists():
-        raise InputError(f"Infinigen is not installed in {location()}.\nRun `copasg setup infinigen` first (2.3 GB).")
+        raise InputError(
+            f"Infinigen is not installed in {location()}.\nRun `copasg setup infinigen` first (about 2 GB)."
+        )
 
 
 def install() -> Path:

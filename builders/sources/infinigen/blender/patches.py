@@ -20,12 +20,15 @@ def apply() -> None:
     examples = Path("infinigen_examples")
     if not examples.exists():
         examples.symlink_to(infinigen.repo_root() / examples, target_is_directory=True)
-
-    from infinigen.assets.objects.elements import NatureShelfTrinketsFactory as Trinkets
-    from infinigen.assets.objects.rocks import BlenderRockFactory
-
     # Indoors, only this one kind of trinket needs an add-on.
-    Trinkets.probs = np.where([factory is BlenderRockFactory for factory in Trinkets.factories], 0, Trinkets.probs)
+    leave_out_trinkets("BlenderRockFactory")
+
+
+def leave_out_trinkets(*names: str) -> None:
+    """Never draw a trinket from the factories with these names."""
+    from infinigen.assets.objects.elements import NatureShelfTrinketsFactory as Trinkets
+
+    Trinkets.probs = np.where([factory.__name__ in names for factory in Trinkets.factories], 0, Trinkets.probs)
 
 
 def _collect_garbage(

@@ -9,7 +9,10 @@ from copasg_builders.sources.infinigen.reduction import Mesh, weld
 SHORTEST = 0.25
 """A shorter stretch, such as the side of an opening, is part of the wall beside it. In metres."""
 
-LONGEST_FACET = 1.0
+UNEVEN = 0.025
+"""How far from level the top of a ring may be: at oblique corners, Infinigen leaves vertices a centimetre higher."""
+
+LONGEST_FACET = 1.5
 """A curved wall consists of straight stretches up to this long."""
 
 
@@ -31,7 +34,7 @@ def _guides(ring: Mesh) -> list[np.ndarray]:
     edges = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1), axis=0)
     steps = np.diff(vertices[edges, :2], axis=1)[:, 0]
     lengths = np.linalg.norm(steps, axis=1)
-    top = (vertices[edges, 2] > high - 0.01).all(axis=1) & (lengths > 1e-3)
+    top = (vertices[edges, 2] > high - UNEVEN).all(axis=1) & (lengths > 1e-3)
     edges, directions, lengths = edges[top], steps[top] / lengths[top, None], lengths[top]
     lines = np.concatenate([vertices[edges, :2], np.broadcast_to([low, high], (len(edges), 2, 2))], axis=2)
     if not len(edges):
@@ -39,7 +42,7 @@ def _guides(ring: Mesh) -> list[np.ndarray]:
 
     meet = np.linalg.norm(lines[:, None, :, None] - lines[None, :, None, :], axis=-1).min(axis=(2, 3)) < 0.005
     turns = np.degrees(np.arccos(np.abs(directions @ directions.T).clip(max=1)))
-    straight = meet & (turns < 1)
+    straight = meet & (turns < 4)
     _, stretch = connected_components(coo_array(straight))
     facet = np.bincount(stretch, lengths)[stretch] <= LONGEST_FACET
     _, wall = connected_components(coo_array(straight | (meet & (turns < 25) & facet & facet[:, None])))

@@ -30,6 +30,17 @@ def test_an_l_shaped_room_has_six_walls_however_it_is_turned(angle, start):
     assert lengths(walls) == pytest.approx([2, 2, 2, 3, 4, 5])
 
 
+def test_a_raised_corner_changes_nothing():
+    uneven = ring(SQUARE)
+    uneven.vertices[-1, 2] += 0.011
+    assert lengths(split_walls([uneven], [])[0]) == pytest.approx([3, 3, 4, 4], abs=0.02)
+
+
+def test_a_slight_kink_does_not_split_a_wall():
+    (walls,) = split_walls([ring([(0, 0), (0.6, 0.02), *SQUARE[1:]])], [])
+    assert lengths(walls) == pytest.approx([3, 3, 4, 4], abs=0.02)
+
+
 def test_a_rounded_corner_is_one_wall():
     arc = [(3 + np.sin(angle), 1 - np.cos(angle)) for angle in np.linspace(0, np.pi / 2, 13)]
     (walls,) = split_walls([ring([(0, 0), *arc, (4, 3), (0, 3)])], [])

@@ -42,7 +42,8 @@ def _guides(ring: Mesh) -> list[np.ndarray]:
 
     meet = np.linalg.norm(lines[:, None, :, None] - lines[None, :, None, :], axis=-1).min(axis=(2, 3)) < 0.005
     turns = np.degrees(np.arccos(np.abs(directions @ directions.T).clip(max=1)))
-    straight = meet & (turns < 4)
+    # Infinigen also leaves slight kinks between long edges. The short facets of a curve turn as little.
+    straight = meet & (turns < np.where(np.minimum(lengths, lengths[:, None]) > 0.5, 4, 1))
     _, stretch = connected_components(coo_array(straight))
     facet = np.bincount(stretch, lengths)[stretch] <= LONGEST_FACET
     _, wall = connected_components(coo_array(straight | (meet & (turns < 25) & facet & facet[:, None])))

@@ -5,8 +5,9 @@ configuration and the trained weights, in half precision, and takes its backbone
 """
 
 import inspect
+import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields
 from importlib.resources import files
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from transformers import (
     AutoConfig,
     AutoImageProcessor,
@@ -128,19 +129,20 @@ def save_checkpoint(model: SceneGraphModel, processor: SceneGraphProcessor, fold
     # Each file appears whole, so an interrupted run keeps its last checkpoint.
     with TemporaryDirectory(prefix=".draft", dir=folder) as draft:
         SceneGraphPipeline(model, image_processor=processor, task=TASK, device=model.device).save_pretrained(draft)
+        mode = Path(draft, "config.json").stat().st_mode
         for path in sorted(Path(draft).iterdir()):
+            # safetensors writes for the owner alone, where the other files follow the umask.
+            path.chmod(mode)
             path.replace(Path(folder, path.name))
 
 
 def save_release(model: SceneGraphModel, processor: SceneGraphProcessor, folder: str | Path) -> None:
     """Write the configuration and the trained weights, which `load_model` joins with the backbone again."""
-    model.config.save_pretrained(folder)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    model.config.to_json_file(Path(folder, "config.json"))
     processor.to_json_file(Path(folder, "preprocessor_config.json"))
-    for script in Path(folder).glob("*.py"):
-        script.unlink()
-    save_file(
-        {name: value.detach().half() for name, value in model.trained_parameters().items()}, Path(folder, TRAINED)
-    )
+    halved = {name: value.detach().half() for name, value in model.trained_parameters().items()}
+    Path(folder, TRAINED).write_bytes(save(halved))
 
 
 def release_folder(name: str) -> Path:
@@ -148,15 +150,16 @@ def release_folder(name: str) -> Path:
     return Path(str(files("copasg_model_cards")), name)
 
 
-def install_models(folder: str | Path) -> list[Path]:
-    """Write each released model as a checkpoint under `folder`, unless its name is taken, and return those written."""
-    missing = [Path(folder, name) for name in RELEASED if not Path(folder, name).exists()]
-    for path in missing:
-        with TemporaryDirectory(prefix=".draft", dir=folder) as draft:
-            save_checkpoint(*load_model(release_folder(path.name)), Path(draft, path.name))
-            shutil.copyfile(release_folder(path.name) / CARD, Path(draft, path.name, CARD))
-            Path(draft, path.name).rename(path)
-    return missing
+def install_models(folder: str | Path) -> Iterator[tuple[Path, bool]]:
+    """Write each released model as a checkpoint in `folder`, unless its name is taken. Yields where, and whether."""
+    for name in RELEASED:
+        path = Path(folder, name)
+        if is_new := not os.path.lexists(path):
+            with TemporaryDirectory(prefix=".draft", dir=folder) as draft:
+                save_checkpoint(*load_model(release_folder(name)), Path(draft, name))
+                shutil.copyfile(release_folder(name) / CARD, Path(draft, name, CARD))
+                Path(draft, name).rename(path)
+        yield path, is_new
 
 
 def _pretrained_backbone(name: str) -> Dinov2Model:

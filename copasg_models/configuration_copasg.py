@@ -77,6 +77,7 @@ class DSFormerConfig(SceneGraphConfig):
 
     token_grid: the rows and columns of patch tokens, to which the backbone's features are pooled.
     training_pairs: how many ordered pairs of each view a training step samples.
+    role_gain: the length of the vectors that mark subject, object and background. Longer ones speed up short runs.
     """
 
     model_type = "copasg_dsformer"
@@ -87,6 +88,7 @@ class DSFormerConfig(SceneGraphConfig):
     heads: int = 8
     token_grid: list[int] = field(default_factory=lambda: [15, 15])
     training_pairs: int = 16
+    role_gain: float = 1.0
 
 
 class OnePassConfig(SceneGraphConfig):

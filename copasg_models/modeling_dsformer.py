@@ -73,7 +73,8 @@ class DSFormerModel(SceneGraphModel):
         """The (M, C) class tokens of M pairs."""
         covered = torch.stack([shares[view, subject], shares[view, object_]], dim=-1)
         covered = torch.cat([covered, (1 - covered.sum(-1, keepdim=True)).clamp(min=0)], dim=-1)
-        marked = patches.index_select(0, view) + covered @ functional.normalize(self.roles.weight, dim=-1)
+        roles = self.config.role_gain * functional.normalize(self.roles.weight, dim=-1)
+        marked = patches.index_select(0, view) + covered @ roles
         location = self.location(torch.cat([boxes[view, subject], boxes[view, object_]], dim=-1))
         first = self.class_token.weight.to(marked.dtype).expand(len(view), -1)
         tokens = torch.cat([first[:, None], location[:, None], marked], dim=1)

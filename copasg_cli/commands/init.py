@@ -1,4 +1,4 @@
-"""Put the evaluate modules in a folder, so that evaluate.load finds them there by name."""
+"""Put the evaluate modules and the released models in a folder, so that they load there by name."""
 
 import argparse
 
@@ -16,3 +16,13 @@ def run(args: argparse.Namespace) -> None:
         print(f"Wrote {path}")
     if not written:
         print(f"The evaluate modules are already in {args.folder}")
+    if args.metrics_only:
+        return
+
+    from transformers.utils import logging
+
+    from copasg_models.checkpoints import install_models
+
+    logging.disable_progress_bar()
+    for path, is_new in install_models(args.folder):
+        print(f"Wrote {path}" if is_new else f"Left {path} as it is. Delete it to get the released model anew.")

@@ -122,7 +122,7 @@ def test_init_says_what_it_wrote_and_can_be_repeated(capsys):
     assert main(["init", "new/folder", "--metrics-only"]) == 0
     assert capsys.readouterr().out.splitlines() == [f"Wrote new/folder/{name}/{name}.py" for name in MODULES]
     Path("new/folder/copasg_map/README.md").write_text("mine")
-    assert main(["init", "new/folder"]) == 0
+    assert main(["init", "new/folder", "--metrics-only"]) == 0
     assert "already" in capsys.readouterr().out
     assert Path("new/folder/copasg_map/README.md").read_text() == "mine"
 

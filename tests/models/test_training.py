@@ -121,11 +121,17 @@ def test_the_cache_follows_the_backbone_and_the_processor(dataset, tmp_path):
     assert (paths(model, processor) != first).all()
 
 
-def test_evaluate_agrees_with_scoring_the_models_outputs_row_by_row(dataset, trained, cache, capsys):
-    (model, processor), split = load_model(trained), open_split(dataset, "test")
-    with torch.no_grad():
-        outputs = [model(**processor(row["depth"], row["segmentation"], row["camera"]["intrinsic"])) for row in split]
-    for more in ([], ["--cache", str(cache)]):
+def test_evaluate_agrees_with_scoring_the_models_outputs_row_by_row(dataset, trained, tmp_path, capsys, monkeypatch):
+    # Both sides do the same arithmetic, since rounding would reorder a tiny model's near ties.
+    monkeypatch.setattr("copasg_models.cache.fast_dtype", lambda device: torch.float32)
+    monkeypatch.setattr("copasg_models.cache._VIEWS_AT_ONCE", 1)
+    monkeypatch.setattr("copasg_models.evaluation._PAIRS_AT_ONCE", 0)
+    (model, processor), split, outputs = load_model(trained), open_split(dataset, "test"), []
+    for row in split:
+        inputs = processor(row["depth"], row["segmentation"], row["camera"]["intrinsic"])
+        with torch.no_grad():
+            outputs.append(model(features=model.extract_features(inputs["pixel_values"]).bfloat16(), **inputs))
+    for more in ([], ["--cache", str(tmp_path)]):
         assert copasg(["evaluate", str(trained), str(dataset), "--json", *more]) == 0
         found = json.loads(capsys.readouterr().out)
         for index, (mode, result) in enumerate({"thresholded": found, "exists": found["exists"]}.items()):
@@ -133,9 +139,9 @@ def test_evaluate_agrees_with_scoring_the_models_outputs_row_by_row(dataset, tra
                 {"scores": item.logits[0, :, :, index], "parameters": item.parameters[0]} for item in outputs
             ]
             expected = score(predictions, split, mode=mode, mean_over=TABLE_3)
-            assert result["ap"] == approx(expected["ap"], abs=0.03)
-        assert found["table_3"]["map_exists"] == approx(expected["map"], abs=0.01)
-        assert found["table_3"]["mae_angle"] == approx(expected["mae_angle"], abs=0.2)
+            assert result["ap"] == approx(expected["ap"], abs=1e-6)
+        assert found["table_3"]["map_exists"] == approx(expected["map"], abs=1e-6)
+        assert found["table_3"]["mae_angle"] == approx(expected["mae_angle"], abs=1e-4)
         assert found["views"] == 12 and 0 < found["ng_mr"] <= 1
 
 

@@ -1,0 +1,65 @@
+"""The released weights with the real backbone, on a room that they have never seen."""
+
+import re
+
+import pytest
+import torch
+from huggingface_hub import ModelCard
+from safetensors.torch import load_file
+
+from copasg_builders.annotation import annotate
+from copasg_builders.rendering.caster import Caster
+from copasg_builders.rendering.renderer import Renderer
+from copasg_cli.main import main
+from copasg_datasets import Camera, SceneGraph
+from copasg_metrics import score
+from copasg_models import RELEASED, load_model, load_pipeline
+from copasg_models.checkpoints import TRAINED, release_folder, save_release
+from tests.models.tiny import tiny_model
+from tests.shapes import small_room
+
+CAMERA = {"position": [3.8, 0.2, 1.6], "look_at": [1.8, 2, 0.7], "fov": 90, "width": 640, "height": 480}
+
+
+@pytest.fixture(scope="module")
+def view():
+    camera = Camera.looking_at(CAMERA["position"], CAMERA["look_at"], CAMERA["fov"])
+    rendering = Renderer(Caster(small_room())).render(camera)
+    return rendering, camera.intrinsic, annotate(small_room(), cameras=[CAMERA]).to_array(view=0)
+
+
+@pytest.mark.parametrize(("name", "angle", "distance"), [*zip(RELEASED, (15, 8, 25), (0.35, 0.1, 0.6))])
+def test_a_released_model_understands_a_plain_room(view, name, angle, distance):
+    (rendering, intrinsics, truth), (model, processor) = view, load_model(release_folder(name))
+    picture = rendering.depth if processor.modality == "depth" else rendering.image
+    with torch.no_grad():
+        outputs = model(**processor(picture, rendering.segmentation, intrinsics))
+    found = score([{"scores": outputs.logits[0, :, :, 1], "parameters": outputs.parameters[0]}], [truth], mode="exists")
+    assert found["mae_angle"] < angle and found["mae_distance"] < distance and found["ap"]["view_right"] > 0.85
+
+
+def test_init_writes_checkpoints_that_predict_as_the_releases_do(view, tmp_path, capsys):
+    (tmp_path / RELEASED[2]).write_text("mine")
+    assert main(["init", str(tmp_path)]) == 0
+    assert "Left" in capsys.readouterr().out and (tmp_path / RELEASED[2]).read_text() == "mine"
+    folder, rendering = tmp_path / RELEASED[1], view[0]
+    assert {"README.md", "model.safetensors", "pipeline_copasg.py"} <= {path.name for path in folder.iterdir()}
+    graph = load_pipeline(folder)(rendering.depth, masks=rendering.segmentation)
+    assert graph == load_pipeline(release_folder(RELEASED[1]))(rendering.depth, masks=rendering.segmentation)
+    assert SceneGraph.from_dict(graph).find(predicate="on")
+
+
+def test_releases_are_small_and_have_cards():
+    assert sum(path.stat().st_size for name in RELEASED for path in release_folder(name).iterdir()) < 30e6
+    for name in RELEASED:
+        card = ModelCard.load(release_folder(name) / "README.md")
+        assert card.data.license == "apache-2.0"
+        assert {"Results", "Training", "Limits"} <= set(re.findall("^## (.*)", card.text, re.MULTILINE))
+
+
+def test_a_release_holds_only_the_trained_weights(tmp_path):
+    model, processor = tiny_model("boxes")
+    save_release(model, processor, tmp_path)
+    torch.testing.assert_close(load_model(tmp_path)[0].state_dict(), model.state_dict(), atol=1e-3, rtol=1e-3)
+    save_release(*tiny_model(), tmp_path)
+    assert not any(name.startswith("backbone") for name in load_file(tmp_path / TRAINED))

@@ -70,7 +70,7 @@ class Encoder:
 
     def inputs(self, example: Example) -> Tensors:
         depth = example.metres() if self.processor.modality == "depth" else None
-        return self.processor.describe(example.masks.shape[::-1], depth, example.masks, example.intrinsics)
+        return self.processor.describe(example.masks.shape[::-1], depth, example.masks, example.intrinsics, exact=True)
 
 
 class Cache:

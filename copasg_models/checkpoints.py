@@ -72,6 +72,8 @@ def new_model(architecture: str = "onepass", processor: Mapping[str, Any] | None
     backbone = _pretrained_backbone(config.backbone_name) if config.backbone_name else None
     if backbone:
         config.backbone_config = Dinov2Config(**backbone.config.to_dict())
+    if (processor or {}).get("modality", config.modality) != config.modality:
+        raise InputError("The processor takes the model's `modality`. Set it under `model`.")
     settings = {"modality": config.modality, "patch_size": getattr(config.backbone_config, "patch_size", 14)}
     return model_class(config, backbone).eval(), SceneGraphProcessor(**settings | dict(processor or {}))
 

@@ -15,11 +15,12 @@ from copasg_models.inputs import check_count
 def read_coco(path: str | Path, image: str | Path, size: tuple[int, int]) -> tuple[list[np.ndarray], dict[int, str]]:
     """The (H, W) masks of the image with that file name and `size` (width, height), and their labels by position.
 
-    Masks may be polygons or either kind of run lengths. Crowds and empty masks are no objects, and are left out.
+    Masks may be polygons or either kind of run lengths. Crowds, empty masks and scores under 0.5 are left out.
     """
     data = read_json(path)
     try:
         annotations = [item for item in _annotations_of(data, Path(image), size, path) if not item.get("iscrowd")]
+        annotations = [item for item in annotations if item.get("score", 1) >= 0.5]
         check_count(len(annotations))
         if any(not item.get("segmentation") for item in annotations):
             raise InputError(f"{path} has objects with a box but no `segmentation`. The models need masks.")
@@ -36,8 +37,8 @@ def _annotations_of(data: Any, image: Path, size: tuple[int, int], path: str | P
         # Results name no files. COCO's own images are named by their ids.
         ids = {item["image_id"] for item in data}
         wanted = {id_ for id_ in ids if str(id_).lstrip("0") == image.stem.lstrip("0")}
-        if not wanted and len(ids) > 1:
-            raise InputError(f"{path} holds results for {len(ids)} images, and none has the id {image.stem!r}.")
+        if ids and not wanted and (len(ids) > 1 or image.stem.isdecimal()):
+            raise InputError(f"{path} holds no results for an image with the id {image.stem!r}.")
         return [item for item in data if item["image_id"] in (wanted or ids)]
     parts = {index: Path(item["file_name"].replace("\\", "/")) for index, item in enumerate(data["images"])}
     named = [index for index, name in parts.items() if name.stem == image.stem]

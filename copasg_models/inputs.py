@@ -11,6 +11,7 @@ from .errors import InputError
 
 MOST_OBJECTS = 512
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+_BLURRED = " If it was saved as JPEG or resized smoothly, save it as PNG, with one value per object."
 _PLAUSIBLE_DEPTH = (0.05, 100.0)
 
 
@@ -30,6 +31,8 @@ def read_image(image: Any) -> Image.Image:
         raise InputError(f"An image must have the shape (H, W), (H, W, 3) or (H, W, 4), not {array.shape}.")
     if not (array.min() >= 0 and array.max() < 65536):
         raise InputError("The image has negative or non-finite values. Pass it as it is, without normalising.")
+    if array.ndim == 2 and array.max() > 1 and not np.array_equal(array, np.rint(array)):
+        raise InputError("This looks like a depth map, and the model takes images. Use copasg-onepass-depth.")
     white = 1 if array.dtype.kind in "fb" and array.max() <= 1 else 255 if array.max() <= 255 else 65535
     return read_image(Image.fromarray(np.rint(array * (255 / white)).astype(np.uint8)))
 
@@ -61,23 +64,24 @@ def read_depth(depth: Any, unit: str | None = None) -> np.ndarray:
     return metres
 
 
-def read_masks(masks: Any, size: tuple[int, int], working_size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+def read_masks(
+    masks: Any, size: tuple[int, int], working_size: tuple[int, int], exact: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """An id image of `working_size` (width, height) with the values 1 to N, and the objects' own (N,) ids.
 
     `masks` belong to an image of `size`. They are an id image, in which 0 and negative values are no object and a
     colour is R + 256 G + 65536 B, or a stack or list of binary masks, whose ids are their positions. Where those
-    overlap the smaller one wins. No object is lost, however small or hidden it is.
+    overlap the smaller one wins. No object is lost, however small or hidden it is. An id image that looks
+    blurred is refused, unless it is known to be `exact`.
     """
     width, height = size
     masks = _open(masks)
     if isinstance(masks, list | tuple) and all(np.ndim(mask) != 1 for mask in masks):
-        return _from_stack([np.asarray(_open(mask)) for mask in masks], size, working_size)
-    array = np.asarray(masks)
-    if array.shape in ((height, width, 3), (height, width, 4)):
-        array = array[..., :3].astype(np.int64) @ [1, 256, 65536]
-    elif array.shape in ((height, width, 1), (height, width, 2)):
-        array = array[..., 0]
-    elif array.shape == (1, height, width) and len(np.unique(array)) > 2:
+        return _from_stack([_one_channel(np.asarray(_open(mask)), size) for mask in masks], size, working_size)
+    array = _one_channel(np.asarray(masks), size)
+    if array.shape[1:] == (1, height, width):
+        return _from_stack(list(array[:, 0]), size, working_size)
+    if array.shape == (1, height, width) and (len(np.unique(array)) > 2 or array.max() not in (1, 255)):
         array = array[0]
     elif array.ndim == 3:
         return _from_stack(list(array), size, working_size)
@@ -88,7 +92,9 @@ def read_masks(masks: Any, size: tuple[int, int], working_size: tuple[int, int])
     run_starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
     values, first = np.unique(flat[run_starts], return_index=True)
     values, spots = values[values > 0], run_starts[first[values > 0]]
-    check_count(len(values), " If it was saved as JPEG or resized smoothly, save it as PNG, with one value per object.")
+    check_count(len(values), _BLURRED)
+    if not exact and len(values) > 16 and _solid_count(array) < len(values) / 3:
+        raise InputError(f"Most of the masks' {len(values)} values are only thin fringes.{_BLURRED}")
     small = resample(array, working_size)
     ids = np.where(small > 0, np.searchsorted(values, small) + 1, 0).astype(np.uint16)
     return _with_every_object(ids, spots, size), values.astype(np.int64)
@@ -130,6 +136,25 @@ def _open(source: Any) -> Any:
     if isinstance(source, Image.Image):
         return ImageOps.exif_transpose(source)
     return source.detach().cpu().numpy() if hasattr(source, "detach") else source
+
+
+def _one_channel(array: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The (H, W) ids of a grey or colour picture, with 0 where it is transparent; any other array as it is."""
+    if array.ndim != 3 or array.shape[:2] != size[::-1] or array.shape[2] > 4:
+        return array
+    colours = array[..., : 3 if array.shape[2] > 2 else 1]
+    ids = colours[..., 0] if (colours == colours[..., :1]).all() else colours.astype(np.int64) @ [1, 256, 65536]
+    has_alpha = array.shape[2] in (2, 4) and array[..., -1].any()
+    return ids * (array[..., -1] > 0) if has_alpha else ids
+
+
+def _solid_count(ids: np.ndarray) -> int:
+    """How many values fill a square of 3 × 3 pixels somewhere."""
+    across = (ids[:, 1:-1] == ids[:, :-2]) & (ids[:, 1:-1] == ids[:, 2:])
+    middle = ids[1:-1, 1:-1]
+    solid = across[1:-1] & across[:-2] & across[2:] & (middle == ids[:-2, 1:-1]) & (middle == ids[2:, 1:-1])
+    solid[:, 1:] &= ~solid[:, :-1].copy()
+    return len(np.unique(middle[solid]))
 
 
 def _from_stack(

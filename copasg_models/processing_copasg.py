@@ -92,9 +92,11 @@ class SceneGraphProcessor(PrivateByDefault, BaseImageProcessor):
         scale = min(1, self.longest_side / max(size))
         return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
-    def describe(self, size: Any, depth: np.ndarray | None, masks: Any, intrinsics: Any) -> dict[str, torch.Tensor]:
+    def describe(
+        self, size: Any, depth: np.ndarray | None, masks: Any, intrinsics: Any, exact: bool = False
+    ) -> dict[str, torch.Tensor]:
         """All tensors but `pixel_values` of a view of `size` (width, height), with or without (H, W) metres."""
-        ids, own_ids = read_masks(masks, size, self.working_size(size))
+        ids, own_ids = read_masks(masks, size, self.working_size(size), exact)
         depth = None if depth is None else resample(depth, self.working_size(size))
         if depth is not None and not depth.any():
             raise InputError("The depth map is too sparse. Fill it in first.")
@@ -178,7 +180,8 @@ def _labels(ids: list[int], guesses: list[str], given: Mapping[int, str] | Seque
     if given is None:
         return guesses
     if isinstance(given, Mapping):
-        return [str(given.get(id_, guess)) for id_, guess in zip(ids, guesses)]
+        by_text = {str(id_): label for id_, label in given.items()}
+        return [str(by_text.get(str(id_), guess)) for id_, guess in zip(ids, guesses)]
     if len(given) != len(ids):
         raise InputError(f"There are {len(given)} labels for {len(ids)} objects.")
     return [str(label) for label in given]

@@ -16,12 +16,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help="a released model, a folder or a Hub id (default: the one-pass model)")
     parser.add_argument("--threshold", type=float, default=0.5, help="the least score of a relation (default: 0.5)")
     parser.add_argument("-o", "--output", metavar="FILE", help="where to write (default: NAME.graph.json)")
-    parser.add_argument("--picture", metavar="FILE", help="where to draw (default: NAME.graph.png beside the graph)")
+    parser.add_argument("--picture", metavar="FILE", help="where to draw (default: beside the graph, named after it)")
 
 
 def run(args: argparse.Namespace) -> None:
     output = Path(args.output or f"{Path(args.image).stem}.graph.json")
-    picture = Path(args.picture or output.with_name(f"{Path(args.image).stem}.graph.png"))
+    # The suffix keeps the picture from replacing a photo that has the graph's name.
+    suffix = ".png" if output.stem.endswith("graph") else ".graph.png"
+    picture = Path(args.picture or output.parent / f"{output.stem}{suffix}")
     check_outputs([str(output), str(picture)], [args.image, args.masks, args.depth])
     if picture.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise InputError(f"The picture must be a .png or .jpg file, not {picture}.")

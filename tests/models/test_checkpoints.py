@@ -71,7 +71,7 @@ def test_with_the_package_no_code_of_the_folder_is_run(tmp_path):
 
 
 def test_the_pipeline_returns_a_graph_with_the_masks_ids():
-    found = tiny_pipeline()(*made_up_view(), labels={6: "Küche"}, threshold=0)
+    found = tiny_pipeline()(*made_up_view(), labels={"6": "Küche"}, threshold=0)
     graph = SceneGraph.from_dict(json.loads(json.dumps(found)))
     assert [item.id for item in graph.objects] == [3, 6, 9, 12] and graph.objects[1].label == "Küche"
     assert (len(graph.relations), len(graph.views[0].relations)) == (12 * 9, 12 * 4)

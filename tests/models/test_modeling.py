@@ -101,6 +101,7 @@ def test_dsformer_has_the_papers_size_and_weights_by_default():
     [
         (lambda: OnePassConfig(format="copasg-model/2"), "format"),
         (lambda: OnePassConfig(loss_weights={"flag": 1}), "no loss 'flag'"),
+        (lambda: new_model("boxes", {"modality": "depth"}), "under `model`"),
         (lambda: new_model("motifs"), "no architecture"),
         (lambda: new_model("boxes", widht=3), "no option 'widht'"),
         (lambda: new_model("boxes", width=10, heads=4), "multiple"),

@@ -84,6 +84,14 @@ def test_predict_keeps_cocos_labels(folder, count):
     (folder / "masks.json").write_text(json.dumps(coco(*[{"segmentation": POLYGON}] * count)))
     assert main(["predict", "room.png", "--masks", "masks.json", "--model", "rgb", "-o", "graph.json"]) == 0
     assert [item.label for item in SceneGraph.load("graph.json").objects] == ["dining table"] * count
+    assert (folder / "graph.png").exists()
+
+
+def test_results_are_taken_only_for_their_image_and_when_sure(tmp_path):
+    results = [{"image_id": 7, "segmentation": PACKED, "score": score} for score in (0.9, 0.1)]
+    assert len(read(tmp_path, results)[0]) == 1
+    with pytest.raises(InputError, match="no results"):
+        read_coco(tmp_path / "masks.json", "0008.jpg", (48, 36))
 
 
 @pytest.mark.parametrize(

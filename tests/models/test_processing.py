@@ -50,8 +50,24 @@ def test_masks_in_every_form_are_the_same(tmp_path):
     forms = [IDS.astype(float), IDS.tolist(), torch.tensor(IDS)[None], np.where(IDS, IDS, -1), IDS * 10**8 // 3]
     forms += [saved(tmp_path / "ids.png", IDS.astype(np.uint16) * 300), tmp_path / "ids.npy", colours, palette]
     forms += [STACK, torch.tensor(STACK), [Image.fromarray(mask.astype(np.uint8) * 255) for mask in STACK]]
+    forms += [STACK[:, None], [np.dstack([mask * 255] * 3) for mask in STACK]]
     for masks in forms:
         assert_same(RGB.prepare(IMAGE, masks), RGB.prepare(IMAGE, IDS))
+
+
+def test_ids_survive_grey_colours_transparency_and_a_leading_axis():
+    white_behind = np.dstack([np.where(IDS, IDS, 255)] * 3 + [(IDS > 0) * 255]).astype(np.uint8)
+    assert RGB.prepare(IMAGE, white_behind)["object_ids"].tolist() == [3, 6, 9, 12]
+    assert RGB.prepare(IMAGE, (IDS[None] == 3) * 7)["object_ids"].tolist() == [7]
+
+
+def test_blurred_ids_are_refused(tmp_path):
+    image, ids = made_up_view(6, 320, 240)
+    picture = Image.fromarray((ids * 13).astype(np.uint8))
+    picture.save(tmp_path / "ids.jpg")
+    for masks in (tmp_path / "ids.jpg", picture.resize((200, 150)).resize((320, 240))):
+        with pytest.raises(InputError, match="thin fringes"):
+            RGB(image, masks)
 
 
 def test_images_in_every_form_are_the_same(tmp_path):
@@ -146,6 +162,7 @@ def test_a_speck_survives_in_a_large_image():
         (lambda: RGB(__file__, IDS), "not an image"),
         (lambda: RGB(IMAGE, IDS, [500, 500, 24, 18]), "3×3"),
         (lambda: RGB(IMAGE, IDS, [[500, 0, 320], [0, 500, 240], [0, 0, 1]]), "do not fit"),
+        (lambda: RGB(METRES, IDS), "looks like a depth map"),
         (lambda: DEPTH(IMAGE, IDS), "holds no distances"),
         (lambda: DEPTH(METRES * 1000, IDS), "State the depth's unit"),
         (lambda: DEPTH(METRES * 0, IDS), "no positive value"),

@@ -160,7 +160,7 @@ class Run:
                 optimizer.step()
             optimizer.zero_grad()
         if not losses["loss"].isfinite():
-            raise InputError(f"The loss is not finite. Lower `learning_rate`, and name another output folder.")
+            raise InputError("The loss is not finite. Lower `learning_rate`, and name another output folder.")
         rate = max(1 - settings.averaging, 9 / (9 + progress.step))
         with torch.no_grad():
             torch._foreach_lerp_(list(self.average.values()), list(self.weights.values()), rate)

@@ -65,7 +65,7 @@ def train(
     )
     with _stop_requests() as requests:
         run.advance(requests, stop_after)
-    run.accelerator.end_training()
+    run.close()
     return run.progress
 
 
@@ -106,6 +106,14 @@ class Run:
         self.steps = settings.steps or (None if settings.minutes else max(1, round(settings.epochs * epoch)))
         self._save_state()
         accelerator.init_trackers("logs")
+
+    def close(self) -> None:
+        # The distributed wrapper must go before its process group. As the group's last owner it would destroy it while
+        # holding the GIL, and wait forever for a Gloo thread that needs the GIL to free a tensor.
+        del self.prepared
+        self.accelerator.free_memory()
+        self.accelerator.wait_for_everyone()
+        self.accelerator.end_training()
 
     def advance(self, stop_requests: list[int], stop_after: int | None) -> None:
         accelerator, progress, settings = self.accelerator, self.progress, self.settings

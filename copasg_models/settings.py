@@ -25,6 +25,7 @@ class Settings:
     epochs: float = 30
     steps: int | None = None
     minutes: float | None = None
+    clock: str = "wall"
     batch_size: int = 12
     learning_rate: float = 2e-3
     weight_decay: float = 0.1
@@ -53,6 +54,8 @@ class Settings:
                 raise InputError(f"The setting `{name}` must be between 0 and 1, not {value}.")
         if self.precision not in ("auto", "bf16", "fp32"):
             raise InputError(f"The setting `precision` must be auto, bf16 or fp32, not {self.precision!r}.")
+        if self.clock not in ("wall", "cpu"):
+            raise InputError(f"The setting `clock` must be wall or cpu, not {self.clock!r}.")
 
     @classmethod
     def from_file(cls, path: str | Path) -> Self:

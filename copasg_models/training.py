@@ -131,9 +131,8 @@ class Run:
             progress.step += 1
             progress.seconds += time.monotonic() - start
             progress.cpu_seconds += time.process_time() - cpu_start
-            done = max(
-                progress.step / (self.steps or torch.inf), progress.seconds / 60 / (settings.minutes or torch.inf)
-            )
+            minutes = (progress.cpu_seconds if settings.clock == "cpu" else progress.seconds) / 60
+            done = max(progress.step / (self.steps or torch.inf), minutes / (settings.minutes or torch.inf))
             # The processes' clocks differ, so the first one's counts; any of them may ask for a pause.
             shared = [min(done, 1.0) * accelerator.is_main_process, len(stop_requests) + (progress.step == last_step)]
             if accelerator.num_processes > 1:

@@ -17,7 +17,7 @@ from copasg_builders.compiled import cores
 from copasg_builders.rendering.coverage import ANGULAR_SLACK, pixel_rays, scan
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import Camera
-from copasg_datasets.errors import InputError
+from copasg_datasets.extras import needing
 
 SYSTEM_LIBRARIES = "libusb-1.0-0 libegl1 libgl1 libx11-6 libudev1 libidn2-0"
 # Open3D's idle threads spin, so a small batch is cheaper on one.
@@ -173,7 +173,7 @@ def pack_rays(origins: ArrayLike, directions: ArrayLike) -> np.ndarray:
 @cache
 def _open3d() -> Any:
     """Open3D's compiled module. Its package also imports a web framework, which would double the time that it takes."""
-    try:
+    with needing("Open3D", SYSTEM_LIBRARIES):
         package = None if "open3d" in sys.modules or sys.platform != "linux" else find_spec("open3d")
         compiled = package and PathFinder.find_spec("open3d.pybind", package.submodule_search_locations)
         if not compiled or not compiled.loader:
@@ -181,10 +181,3 @@ def _open3d() -> Any:
         module = sys.modules[compiled.name] = module_from_spec(compiled)
         compiled.loader.exec_module(module)
         return module
-    except (ImportError, OSError) as error:
-        if "shared object" not in str(error):
-            raise
-        raise InputError(
-            f"Open3D needs a system library that is missing ({error}).\n"
-            f"On Debian or Ubuntu, install them all with: sudo apt-get install {SYSTEM_LIBRARIES}"
-        ) from error

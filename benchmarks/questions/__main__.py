@@ -12,10 +12,8 @@ from tqdm import tqdm
 import copasg_reasoning
 from benchmarks.questions.judging import answers_question, fulfils_request
 from benchmarks.questions.scenes import graph_of, scene_of
-from benchmarks.questions.sets import SPLITS, Item, answers_of, items_of, record
+from benchmarks.questions.sets import KINDS, SPLITS, Item, answers_of, items_of, record
 from copasg_datasets.errors import InputError
-
-KINDS = ("questions", "requests")
 
 
 class Result(NamedTuple):

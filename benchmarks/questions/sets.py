@@ -13,6 +13,7 @@ from benchmarks.questions.scenes import FOLDER
 from benchmarks.questions.truth import Expected, right_answers
 
 SPLITS = ("validation", "test")
+KINDS = ("questions", "requests")
 
 
 @dataclass(frozen=True)

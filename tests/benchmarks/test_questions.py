@@ -8,7 +8,7 @@ import copasg_reasoning
 from benchmarks.questions import __main__ as scorer
 from benchmarks.questions import sets
 from benchmarks.questions.judging import answers_question, fulfils_request, region_of
-from benchmarks.questions.sets import SPLITS, answers_of, items_of
+from benchmarks.questions.sets import KINDS, SPLITS, answers_of, items_of
 from benchmarks.questions.truth import right_answers
 from copasg_datasets.errors import InputError
 
@@ -17,9 +17,9 @@ GAP = 'distance("Desk 1", "Desk 2", cm)'
 
 
 def test_the_sets_are_large_enough_and_share_no_scene():
-    sizes = {kind: len(items_of("test", kind)) for kind in scorer.KINDS}
+    sizes = {kind: len(items_of("test", kind)) for kind in KINDS}
     assert sizes["questions"] >= 180 and sizes["requests"] >= 60
-    scenes = [{item.scene for kind in scorer.KINDS for item in items_of(split, kind)} for split in SPLITS]
+    scenes = [{item.scene for kind in KINDS for item in items_of(split, kind)} for split in SPLITS]
     assert not scenes[0] & scenes[1]
 
 

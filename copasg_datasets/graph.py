@@ -22,7 +22,8 @@ Vector = tuple[float, float, float]
 class GraphObject:
     """An object has a `front` (a unit vector), has none, or has one that is not known (`front_known` is false).
 
-    `bounds` are the lowest and highest corners of its axis-aligned box, where its place is known.
+    `bounds` are the lowest and highest corners of its axis-aligned box, where its place is known. An object that was
+    found in a photo has a `box` (left, top, right and bottom, in the upright image's pixels) and the finder's `score`.
     """
 
     id: int
@@ -31,10 +32,12 @@ class GraphObject:
     front: Vector | None = None
     front_known: bool = True
     bounds: tuple[Vector, Vector] | None = None
+    box: tuple[int, int, int, int] | None = None
+    score: float | None = None
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        front, bounds = data.get("front"), data.get("bounds")
+        front, bounds, box = data.get("front"), data.get("bounds"), data.get("box")
         return cls(
             data["id"],
             data["name"],
@@ -42,7 +45,12 @@ class GraphObject:
             None if front is None else tuple(front),
             data.get("front_known", True),
             None if bounds is None else (tuple(bounds[0]), tuple(bounds[1])),
+            None if box is None else tuple(box),
+            data.get("score"),
         )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None or name not in ("box", "score")}
 
 
 class Relation(NamedTuple):
@@ -127,6 +135,11 @@ class SceneGraph:
     def __repr__(self) -> str:
         return f"SceneGraph({len(self.objects)} objects, {len(self.relations)} relations, {len(self.views)} views)"
 
+    def _repr_jpeg_(self) -> bytes:
+        from copasg_datasets import drawing, notebooks
+
+        return notebooks.jpeg_of(drawing.draw_graph(self, size=notebooks.SIZE))
+
     def to_array(self, view: int | None = None) -> np.ndarray:
         """(N, N, 13) float32 parameters, indexed [subject, object, predicate]: NaN is none, and negative unknown.
 
@@ -180,7 +193,7 @@ class SceneGraph:
             "format": FORMAT,
             "up": self.up,
             "unit": self.unit,
-            "objects": [dict(vars(item)) for item in self.objects],
+            "objects": [item.to_dict() for item in self.objects],
             "relations": self.relations.to_dicts(),
             "views": [
                 {

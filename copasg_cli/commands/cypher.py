@@ -1,0 +1,31 @@
+"""Run a reading Cypher query on a scene graph."""
+
+import argparse
+import json
+
+from copasg_cli.options import count
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("graph", metavar="GRAPH", help="a graph.json")
+    parser.add_argument(
+        "query", metavar="QUERY", help="""such as "MATCH (a)-[:on]->({label:'table'}) RETURN a.name\""""
+    )
+    parser.add_argument("--view", metavar="N", type=int, help="the view whose camera counts (default: the first, 0)")
+    parser.add_argument(
+        "--neo4j", metavar="URI", help="use this Neo4j server, with NEO4J_USERNAME and NEO4J_PASSWORD if they are set"
+    )
+    parser.add_argument("--max-rows", metavar="N", type=count, help="cut the result off here (default: 10000)")
+    parser.add_argument("--timeout", metavar="SECONDS", type=float, help="stop the query then (default: 10)")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from copasg_datasets.graph import SceneGraph
+    from copasg_reasoning.database import Limits, open_database
+
+    chosen = {"rows": args.max_rows, "seconds": args.timeout}
+    limits = Limits(**{name: value for name, value in chosen.items() if value is not None})
+    with open_database(SceneGraph.load(args.graph), args.neo4j, args.view, limits) as database:
+        result = database.query(args.query)
+    print(json.dumps(result.to_dict()) if args.json else result)

@@ -1,0 +1,102 @@
+"""What may be called in a query, and how each engine spells it so that both give the same answer."""
+
+from dataclasses import dataclass, field
+
+SERVER_LABEL = "CopasgObject"
+SERVER_PREFIX = "copasg_"
+"""On a server, our relationship types and bookkeeping properties start with this."""
+
+MAX_HOPS = 30
+
+ONE_ARGUMENT = (
+    "abs acos asin atan avg ceil cos count degrees floor length log10 ltrim max min nodes radians relationships rtrim "
+    "sign sin size sqrt tan toLower toUpper trim"
+)
+AGGREGATES = ("avg", "collect", "count", "max", "min", "sum")
+
+SHARED = {
+    **{f"{name.lower()}/1": f"{name}({{0}})" for name in ONE_ARGUMENT.split()},
+    **{f"coalesce/{count}": f"coalesce({', '.join(['{}'] * count)})" for count in range(1, 9)},
+    "atan2/2": "atan2({0}, {1})",
+    "id/1": "({0}).`id`",
+    "labels/1": "CASE WHEN ({0}) IS NULL THEN NULL ELSE ['Object'] END",
+    "left/2": "left({0}, {1})",
+    "lower/1": "toLower({0})",
+    "pi/0": "pi()",
+    "properties/1": "({0})",
+    "replace/3": "replace({0}, {1}, {2})",
+    "right/2": "right({0}, {1})",
+    "round/2": "round({0}, {1})",
+    "upper/1": "toUpper({0})",
+}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`forms` has a template for each function, as "name/number of arguments", and for each construct that differs.
+
+    `scope` is a property that every node must have, and `walks` says that the engine would let a pattern use one
+    relationship twice.
+    """
+
+    forms: dict[str, str]
+    label: str
+    prefix: str = ""
+    scope: dict[str, str] = field(default_factory=dict)
+    walks: bool = False
+
+
+LADYBUG = Dialect(
+    SHARED
+    | {
+        "collect/1": "collect({0})",
+        "endnode/1": "end_node({0})",
+        "exp/1": "pow(2.718281828459045, {0})",
+        "head/1": "list_extract({0}, 1)",
+        "last/1": "list_extract({0}, -1)",
+        "log/1": "ln({0})",
+        "rand/0": "random()",
+        "range/2": "range({0}, {1})",
+        "range/3": "range({0}, {1}, {2})",
+        "round/1": "round({0}, 0)",
+        "split/2": "string_split({0}, {1})",
+        "startnode/1": "start_node({0})",
+        "substring/2": "substring({0}, ({1}) + 1, 2147483647)",
+        "substring/3": "substring({0}, ({1}) + 1, {2})",
+        "sum/1": "coalesce(sum({0}), 0)",
+        "tofloat/1": "to_double({0})",
+        "tointeger/1": "to_int64(to_double({0}) - to_double({0}) % 1)",
+        "tostring/1": "to_string({0})",
+        "type/1": "label({0})",
+        "index": "list_extract({0}, CASE WHEN ({1}) < 0 THEN {1} ELSE ({1}) + 1 END)",
+        "slice": "list_slice({0}, CASE WHEN ({1}) < 0 THEN {1} ELSE ({1}) + 1 END, "
+        "CASE WHEN ({2}) < 0 THEN ({2}) - 1 ELSE {2} END)",
+        "filter": "list_filter({1}, {0} -> {2})",
+        "transform": "list_transform({1}, {0} -> {2})",
+        "hops": "* TRAIL {0}..{1}",
+        "shortestpath hops": "* SHORTEST {0}..{1}",
+        "allshortestpaths hops": "* ALL SHORTEST {0}..{1}",
+        "shortestpath": "{0}",
+        "allshortestpaths": "{0}",
+    },
+    label="Object",
+    walks=True,
+)
+
+
+def neo4j_dialect(key: int) -> Dialect:
+    """Neo4j's Cypher, in which a pattern matches only the graph that was loaded under `key`."""
+    same = "collect/1 endNode/1 exp/1 head/1 last/1 log/1 rand/0 range/2 range/3 round/1 split/2 startNode/1 "
+    same += "substring/2 substring/3 sum/1 toFloat/1 toInteger/1 toString/1"
+    forms = {form.lower(): f"{form[:-2]}({', '.join(['{}'] * int(form[-1]))})" for form in same.split()}
+    forms |= {
+        "type/1": f"substring(type({{0}}), {len(SERVER_PREFIX)})",
+        "index": "{0}[{1}]",
+        "slice": "{0}[{1}..{2}]",
+        "filter": "[{0} IN {1} WHERE {2}]",
+        "transform": "[{0} IN {1} | {2}]",
+        **dict.fromkeys(["hops", "shortestpath hops", "allshortestpaths hops"], "*{0}..{1}"),
+        "shortestpath": "shortestPath({0})",
+        "allshortestpaths": "allShortestPaths({0})",
+    }
+    return Dialect(SHARED | forms, SERVER_LABEL, SERVER_PREFIX, {f"{SERVER_PREFIX}graph": str(key)})

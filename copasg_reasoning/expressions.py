@@ -1,0 +1,327 @@
+"""The guard's grammar for expressions and patterns. Each rule reads one construct and returns it, written anew."""
+
+import itertools
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from copasg_datasets.errors import InputError
+from copasg_datasets.predicates import PREDICATES
+from copasg_reasoning.cypher import MAX_LETTERS, Cursor
+from copasg_reasoning.dialects import AGGREGATES, MAX_HOPS, Dialect
+from copasg_reasoning.schema import OBJECT_PROPERTIES, RELATION_PROPERTIES, TYPES, Unanswerable
+from copasg_reasoning.tables import printable
+
+MAX_DEPTH = 32
+PROPERTIES = OBJECT_PROPERTIES | RELATION_PROPERTIES
+ARROWS = (("-", "-"), ("-", "["), ("<", "-", "-"), ("<", "-", "["))
+
+Item = TypeVar("Item")
+
+
+class Expressions(Cursor):
+    """`strings` maps each string to the parameter that carries it, and `variables` each name to its stand-in."""
+
+    def __init__(self, text: str, dialect: Dialect, lacks: Mapping[str, str]) -> None:
+        super().__init__(text)
+        self.dialect, self.lacks = dialect, lacks
+        self.strings: dict[str, str] = {}
+        self.variables: dict[str, str] = {}
+        self.keys: set[str] = set()
+        self.hidden = itertools.count()
+        self.depth = 0
+
+    def several(self, rule: Callable[[], Item], closer: str = "") -> list[Item]:
+        """Items between commas: one or more, or any number up to a `closer`."""
+        if closer and self.take(closer):
+            return []
+        items = [rule()]
+        while self.take(","):
+            items.append(rule())
+        if closer:
+            self.expect(closer)
+        return items
+
+    def form(self, name: str, *parts: str) -> str:
+        text = self.dialect.forms[name].format(*parts)
+        # Some forms repeat a part, which would double the text at each level of nesting.
+        if len(text) > 20 * MAX_LETTERS:
+            raise InputError("The query is nested too deeply.")
+        return text
+
+    def variable(self) -> str:
+        return self.variables.setdefault(self.name(), f"v{len(self.variables)}_")
+
+    def property(self) -> str:
+        name = self.name()
+        if name in self.keys:
+            return f"`{name}`"
+        if name.lower() not in PROPERTIES:
+            raise Unanswerable(
+                f"A scene graph has no property '{printable(name)}'.\n"
+                f"Objects have: {', '.join(OBJECT_PROPERTIES)}.\nRelations have: {', '.join(RELATION_PROPERTIES)}."
+            )
+        return f"`{self.held(name.lower())}`"
+
+    def held(self, name: str) -> str:
+        if name in self.lacks:
+            raise Unanswerable(self.lacks[name])
+        return name
+
+    def expression(self) -> str:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise InputError("The query is nested too deeply.")
+        parts = [self.negation()]
+        while operator := self.take_one_of("AND", "OR", "XOR"):
+            parts += [operator, self.negation()]
+        self.depth -= 1
+        return " ".join(parts)
+
+    def negation(self) -> str:
+        negated = False
+        while self.take("NOT"):
+            negated = not negated
+        left, comparisons = self.test(), []
+        while operator := self.take_one_of("=", "<>", "!=", "<", "<=", ">", ">="):
+            right = self.test()
+            comparisons.append(f"{left} {operator.replace('!=', '<>')} {right}")
+            left = right
+        text = f"({' AND '.join(comparisons)})" if len(comparisons) > 1 else "".join(comparisons) or left
+        return f"NOT {text}" if negated else text
+
+    def test(self) -> str:
+        text = self.arithmetic()
+        # The engines disagree on whether these bind tighter than arithmetic.
+        if operator := self.take_one_of("IS NULL", "IS NOT NULL"):
+            return f"({text}) {operator}"
+        if operator := self.take_one_of("IN", "STARTS WITH", "ENDS WITH", "CONTAINS", "=~"):
+            return f"({text}) {operator} ({self.arithmetic()})"
+        return text
+
+    def arithmetic(self) -> str:
+        text = self.signed()
+        while operator := self.take_one_of("+", "-", "*", "/", "%", "^"):
+            operand = self.signed()
+            text += f" - {_after_minus(operand)}" if operator == "-" else f" {operator} {operand}"
+        return text
+
+    def signed(self) -> str:
+        negative = False
+        while sign := self.take_one_of("+", "-"):
+            negative ^= sign == "-"
+        text = self.atom()
+        while self.at(".") or self.at("["):
+            text = self.lookup(text)
+        return f"-{_after_minus(text)}" if negative else text
+
+    def lookup(self, text: str) -> str:
+        if self.take("."):
+            return f"{text}.{self.property()}"
+        self.expect("[")
+        first = "0" if self.at("..") else self.expression()
+        if self.take(".."):
+            text = self.form("slice", text, first, "2147483647" if self.at("]") else self.expression())
+        else:
+            text = self.form("index", text, first)
+        self.expect("]")
+        return text
+
+    def atom(self) -> str:
+        if self.peek().kind == "string":
+            return "$" + self.strings.setdefault(self.advance().value, f"s{len(self.strings)}_")
+        if self.peek().kind == "number":
+            return self.number()
+        if constant := self.take_one_of("TRUE", "FALSE", "NULL"):
+            return constant
+        if self.at_pattern():
+            return f"EXISTS {{ {self.match(lone=True)} }}"
+        if self.take("("):
+            return f"({self.closed(self.expression(), ')')})"
+        if self.take("["):
+            return self.list_()
+        if self.take("{"):
+            return "{" + ", ".join(self.several(self.entry, "}")) + "}"
+        if self.take("CASE"):
+            return self.case()
+        if opener := self.take_one_of("EXISTS {", "COUNT {"):
+            self.take("MATCH")
+            return f"{opener} {self.closed(self.match(), '}')} }}"
+        if not self.at_name():
+            raise self.unexpected("a value")
+        if self.at_call():
+            return self.call()
+        variable = self.variable()
+        if self.take("{"):
+            return "{" + ", ".join(self.several(lambda: self.entry(variable), "}")) + "}"
+        return variable
+
+    def closed(self, text: str, closer: str) -> str:
+        self.expect(closer)
+        return text
+
+    def number(self) -> str:
+        digits = self.advance().value
+        if not math.isfinite(float(digits)) or (digits.isdigit() and float(digits) >= 2**63):
+            raise InputError(f"The number {digits[:30]} is too large.")
+        return str(int(digits.lstrip("0") or 0)) if digits.isdigit() else repr(float(digits)).replace("e+", "e")
+
+    def list_(self) -> str:
+        if not (self.at_name() and self.at("IN", ahead=1)):
+            return f"[{', '.join(self.several(self.expression, ']'))}]"
+        variable = self.variable()
+        self.expect("IN")
+        text = self.expression()
+        if self.take("WHERE"):
+            text = self.form("filter", variable, text, self.expression())
+        if self.take("|"):
+            text = self.form("transform", variable, text, self.expression())
+        return self.closed(text, "]")
+
+    def entry(self, of: str = "") -> str:
+        """`key: value` in a map, or `.key` in a projection of the variable `of`."""
+        if of and self.take("."):
+            key = self.property()
+            return f"{key}: {of}.{key}"
+        key = self.name()
+        if not re.fullmatch(r"[^\W_][\w ]*", key):
+            raise InputError(f"A map's key may hold only letters, digits and spaces, unlike '{printable(key)}'.")
+        self.expect(":")
+        value = self.expression()
+        self.keys.add(key)
+        return f"`{key}`: {value}"
+
+    def case(self) -> str:
+        parts = ["CASE"] if self.at("WHEN") else ["CASE", self.expression()]
+        while self.take("WHEN"):
+            parts += ["WHEN", self.closed(self.expression(), "THEN"), "THEN", self.expression()]
+        if self.take("ELSE"):
+            parts += ["ELSE", self.expression()]
+        return self.closed(" ".join([*parts, "END"]), "END")
+
+    def at_call(self) -> bool:
+        ahead = 1
+        while self.at(".", ahead=ahead):
+            ahead += 2
+        return self.at("(", ahead=ahead)
+
+    def call(self) -> str:
+        name = self.name().lower()
+        while self.take("."):
+            name += "." + self.name()
+        self.expect("(")
+        if name == "count" and self.take("*", ")"):
+            return "count(*)"
+        if name in ("exists", "size") and self.at_pattern():
+            return f"{'EXISTS' if name == 'exists' else 'COUNT'} {{ {self.closed(self.match(lone=True), ')')} }}"
+        if name == "exists":
+            return f"(({self.closed(self.expression(), ')')}) IS NOT NULL)"
+        if name in ("all", "any", "none", "single"):
+            variable = self.closed(self.variable(), "IN")
+            items = self.closed(self.expression(), "WHERE")
+            return f"{name}({variable} IN {items} WHERE {self.closed(self.expression(), ')')})"
+        allowed = sorted({form.partition("/")[0] for form in self.dialect.forms if "/" in form})
+        if name not in allowed:
+            raise InputError(f"A query may not call {printable(name)}(). It may call: {', '.join(allowed)}.")
+        distinct = name in AGGREGATES and self.take("DISTINCT")
+        arguments = self.several(self.expression, ")")
+        if f"{name}/{len(arguments)}" not in self.dialect.forms:
+            raise InputError(f"{name}() does not take {len(arguments)} arguments.")
+        if distinct:
+            arguments[0] = f"DISTINCT {arguments[0]}"
+        return self.form(f"{name}/{len(arguments)}", *arguments)
+
+    def at_pattern(self) -> bool:
+        """Whether a parenthesis opens here, and an arrow follows where it closes."""
+        level = ahead = 0
+        while self.peek(ahead).kind != "end":
+            level += self.at("(", ahead=ahead) - self.at(")", ahead=ahead)
+            ahead += 1
+            if level <= 0:
+                return self.at("(") and any(self.at(*arrow, ahead=ahead) for arrow in ARROWS)
+        return False
+
+    def match(self, lone: bool = False) -> str:
+        """What follows MATCH or, if `lone`, one pattern that stands as a condition."""
+        steps: list[tuple[str, set[str]]] = []
+        patterns = [self.chain(steps)] if lone else self.several(lambda: self.path(steps))
+        conditions = [
+            f"id({one}) <> id({other})"
+            for (one, types), (other, other_types) in itertools.combinations(steps, 2)
+            if types & other_types
+        ]
+        if not lone and self.take("WHERE"):
+            conditions.append(f"({self.expression()})")
+        return f"MATCH {', '.join(patterns)}" + (f" WHERE {' AND '.join(conditions)}" if conditions else "")
+
+    def path(self, steps: list[tuple[str, set[str]]]) -> str:
+        named = self.closed(f"{self.variable()} = ", "=") if self.at("=", ahead=1) else ""
+        if search := self.take_one_of("SHORTESTPATH (", "ALLSHORTESTPATHS (").lower()[:-2]:
+            return named + self.form(search, self.closed(self.chain(steps, f"{search} hops"), ")"))
+        return named + self.chain(steps)
+
+    def chain(self, steps: list[tuple[str, set[str]]], hops: str = "hops") -> str:
+        """Nodes and relationships. `steps` gains the single relationships that the engine must keep apart."""
+        text = self.node()
+        while any(self.at(*arrow) for arrow in ARROWS):
+            left = self.take_one_of("< -", "-").replace(" ", "")
+            detail = self.relationship(steps, hops)
+            self.expect("-")
+            right = "->" if self.take(">") else "-"
+            arrow = f"-[{detail}]-" if (left, right) == ("<-", "->") else f"{left}[{detail}]{right}"
+            text += arrow + self.node()
+        return text
+
+    def node(self) -> str:
+        self.expect("(")
+        variable = self.variable() if self.at_name() else ""
+        if self.take(":") and (label := self.name()).lower() != "object":
+            wanted = printable(label.lower())
+            raise InputError(f"Every node is an Object. For one kind of object, write (a {{label: '{wanted}'}}).")
+        return self.closed(f"({variable}:{self.dialect.label}{self.demands(self.dialect.scope)})", ")")
+
+    def relationship(self, steps: list[tuple[str, set[str]]], hops: str) -> str:
+        variable, types, length, demands = "", [], "", ""
+        if self.take("["):
+            variable = self.variable() if self.at_name() else ""
+            while self.take_one_of("| :", "|") if types else self.take(":"):
+                types.append(self.type_())
+            if self.take("*"):
+                length = self.form(hops, *self.hop_limits())
+            demands = self.closed(self.demands({}), "]")
+        types = list(dict.fromkeys(types or PREDICATES))
+        if self.dialect.walks and not length:
+            variable = variable or f"h{next(self.hidden)}_"
+            steps.append((variable, set(types)))
+            if len(steps) > MAX_HOPS:
+                raise InputError(f"One MATCH may hold at most {MAX_HOPS} relationships.")
+        return f"{variable}:{'|'.join(f'`{self.dialect.prefix}{name}`' for name in types)}{length}{demands}"
+
+    def type_(self) -> str:
+        name = self.name()
+        if name.lower() not in TYPES:
+            raise InputError(f"There is no relation '{printable(name)}'. There are: {', '.join(TYPES)}.")
+        return self.held(name.lower())
+
+    def hop_limits(self) -> tuple[str, str]:
+        least = self.number() if self.peek().kind == "number" else ""
+        most = least
+        if self.take(".."):
+            most = self.number() if self.peek().kind == "number" else ""
+        limits = least or "1", most or str(MAX_HOPS)
+        if not all(limit.isdigit() and int(limit) <= MAX_HOPS for limit in limits):
+            raise InputError(f"A path's length must be a whole number up to {MAX_HOPS}.")
+        return limits
+
+    def demands(self, scope: Mapping[str, str]) -> str:
+        """The properties that a node or relationship of a pattern must have."""
+        entries = [f"{key}: {value}" for key, value in scope.items()]
+        if self.take("{"):
+            entries += self.several(lambda: f"{self.closed(self.property(), ':')}: {self.expression()}", "}")
+        return f" {{{', '.join(entries)}}}" if entries else ""
+
+
+def _after_minus(operand: str) -> str:
+    """Keep an engine from reading arithmetic as a pattern, such as `(a) - -(b)`, which would have no scope."""
+    return f"({operand})" if operand[0] in "-[" else operand

@@ -1,18 +1,63 @@
 """Images, depth maps, masks and intrinsics as users have them, turned into checked arrays."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from .errors import InputError
 
+try:
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+except ImportError:
+    pass  # A checkpoint's code must run with Pillow alone.
+
 MOST_OBJECTS = 512
+MOST_PIXELS = 256_000_000
+PHOTO_SIDE = 1280
+"""No model looks at more pixels than these on the longer side."""
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 _BLURRED = " If it was saved as JPEG or resized smoothly, save it as PNG, with one value per object."
 _PLAUSIBLE_DEPTH = (0.05, 100.0)
+
+
+def read_photo(image: Any) -> tuple[Image.Image, tuple[int, int]]:
+    """As `read_image`, but reduced to `PHOTO_SIDE`, and the full upright (width, height).
+
+    A large file is reduced before it is turned or converted, and a JPEG already as it is decoded.
+    """
+    if not _is_path(image) or _is_array_file(image):
+        photo = read_image(image)
+        return _reduced(photo), photo.size
+    with _opened(image) as stored:
+        width, height = stored.size
+        stored.draft(None, fitted(stored.size, PHOTO_SIDE))
+        stored.load()
+        is_turned = stored.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        photo = read_image(_reduced(stored, fitted((width, height), PHOTO_SIDE)))
+    return photo, (height, width) if is_turned else (width, height)
+
+
+def fitted(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
+    """A (width, height) of the same shape, with no side over `longest_side`."""
+    scale = min(1, longest_side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def _reduced(image: Image.Image, size: tuple[int, int] | None = None) -> Image.Image:
+    size = size or fitted(image.size, PHOTO_SIDE)
+    if image.size == size:
+        return image
+    if image.mode in ("1", "P", "PA"):
+        image = image.convert("RGBA")
+    # Pillow's quick first step by a whole factor lacks 16-bit modes.
+    return image.resize(size, Image.Resampling.BILINEAR, reducing_gap=None if ";16" in image.mode else 2)
 
 
 def read_image(image: Any) -> Image.Image:
@@ -33,7 +78,9 @@ def read_image(image: Any) -> Image.Image:
         raise InputError("The image has negative or non-finite values. Pass it as it is, without normalising.")
     if array.ndim == 2 and array.max() > 1 and not np.array_equal(array, np.rint(array)):
         raise InputError("This looks like a depth map, and the model takes images. Use copasg-onepass-depth.")
-    white = 1 if array.dtype.kind in "fb" and array.max() <= 1 else 255 if array.max() <= 255 else 65535
+    # Cameras store 10 or 12 bits in 16-bit files, which would be almost black on the full scale.
+    whites = (1,) * (array.dtype.kind in "fb") + (255, 1023, 4095, 65535)
+    white = whites[np.searchsorted(whites[:-1], array.max())]
     return read_image(Image.fromarray(np.rint(array * (255 / white)).astype(np.uint8)))
 
 
@@ -121,18 +168,49 @@ def resample(array: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return array[rows][:, columns]
 
 
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | PathLike)
+
+
+def _is_array_file(path: Any) -> bool:
+    return Path(path).suffix.lower() == ".npy"
+
+
+@contextmanager
+def _reading(path: Any) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path} is not an image that Pillow can read.") from error
+    except (OSError, ValueError, EOFError, SyntaxError, RuntimeError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+@contextmanager
+def _opened(path: Any) -> Iterator[Image.Image]:
+    """An image file, not yet decoded. Pillow's own limit on pixels would refuse the photos of 200-megapixel phones."""
+    usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MOST_PIXELS
+    try:
+        with _reading(path), Image.open(path) as image:
+            if image.width * image.height > MOST_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{path} has more than {MOST_PIXELS // 10**6} megapixels. Reduce it first.") from error
+    finally:
+        Image.MAX_IMAGE_PIXELS = usual
+
+
 def _open(source: Any) -> Any:
     """An upright PIL image or an array for a path; anything else as it is."""
-    if isinstance(source, str | PathLike):
-        try:
-            if Path(source).suffix.lower() == ".npy":
-                return np.load(source)
-            with Image.open(source) as image:
-                return ImageOps.exif_transpose(image)
-        except UnidentifiedImageError as error:
-            raise InputError(f"{source} is not an image that Pillow can read.") from error
-        except (OSError, ValueError, EOFError, Image.DecompressionBombError) as error:
-            raise InputError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}.") from error
+    if _is_path(source) and _is_array_file(source):
+        with _reading(source):
+            return np.load(source)
+    if _is_path(source):
+        with _opened(source) as image:
+            return ImageOps.exif_transpose(image)
     if isinstance(source, Image.Image):
         return ImageOps.exif_transpose(source)
     return source.detach().cpu().numpy() if hasattr(source, "detach") else source

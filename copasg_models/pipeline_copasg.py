@@ -15,7 +15,8 @@ class SceneGraphPipeline(PrivateByDefault, Pipeline):
     """Takes an image (a depth map, for a depth model) or a list of them, and returns a graph or a list of graphs.
 
     `masks`, `intrinsics` and `labels` belong to the image, or are lists beside the list. `depth_unit`, `threshold` and
-    `mode` are those of the processor, and `batch_size` views share a pass.
+    `mode` are those of the processor, and `batch_size` views share a pass. Without `masks`, the `segmenter` finds the
+    objects, which needs the copasg package.
     """
 
     _load_processor: Any = False
@@ -40,6 +41,10 @@ class SceneGraphPipeline(PrivateByDefault, Pipeline):
         batch_size: int | None = None,
         **options: Any,
     ) -> Any:
+        if masks is None:
+            if labels is not None:
+                raise InputError("`labels` name the objects in `masks`. Pass both or neither.")
+            return self._without_masks(images, intrinsics, options)
         views, several = split_views(images, masks, intrinsics), isinstance(images, list | tuple)
         labels = (labels or [None] * len(views)) if several else [labels]
         if len(labels) != len(views):
@@ -48,6 +53,20 @@ class SceneGraphPipeline(PrivateByDefault, Pipeline):
         for start in range(0, len(views), size):
             batch = {"views": views[start : start + size], "labels": labels[start : start + size]}
             graphs += super().__call__(batch, **options)
+        return graphs if several else graphs[0]
+
+    def _without_masks(self, images: Any, intrinsics: Any, options: dict[str, Any]) -> Any:
+        try:
+            from copasg_models.prediction import predict
+        except ImportError as error:
+            raise InputError("Pass `masks`, or install copasg, which finds the objects itself.") from error
+        if self.model.config.modality == "depth":
+            raise InputError("Objects are not found in a depth map. Pass `masks`, or use copasg_models.predict.")
+        self._sanitize_parameters(**{name: value for name, value in options.items() if name != "segmenter"})
+        several = isinstance(images, list | tuple)
+        # The images stand in for the masks, so that only the intrinsics are paired with them.
+        views = split_views(images, images, intrinsics)
+        graphs = [predict(image, model=self, intrinsics=own, **options).graph.to_dict() for image, _, own in views]
         return graphs if several else graphs[0]
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:

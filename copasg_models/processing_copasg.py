@@ -12,7 +12,7 @@ from transformers.image_processing_utils import BaseImageProcessor
 from .configuration_copasg import LABEL_MODES, SceneGraphConfig
 from .descriptors import describe
 from .errors import InputError
-from .inputs import read_depth, read_image, read_intrinsics, read_masks, resample
+from .inputs import fitted, read_depth, read_intrinsics, read_masks, read_photo, resample
 from .privacy import PrivateByDefault
 
 GRAPH_FORMAT = "copasg-graph/1"
@@ -20,16 +20,40 @@ _MEAN, _SPREAD = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0
 _PADDING = {"flags": -1, "classes": -1, "parameters": -1, "has_front": -1}
 
 
-class SceneGraphProcessor(PrivateByDefault, BaseImageProcessor):
-    """Prepares views for any of the models.
+class BackboneProcessor(PrivateByDefault, BaseImageProcessor):
+    """Prepares the backbone's input.
 
     modality: whether `images` are `rgb` images or `depth` maps.
     grid: the rows and columns of patches. Every image is stretched to them, so any sizes share a batch.
-    longest_side: masks and depth maps are described at no more than so many pixels.
-    outline_points, inner_points: how many of its extremes and other pixels stand for an object.
     """
 
     _auto_class: Any = "AutoImageProcessor"
+
+    def __init__(self, modality: str, grid: Sequence[int], patch_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.modality, self.grid, self.patch_size = modality, list(grid), patch_size
+        source = f"{type(self).__module__.rpartition('.')[2]}.{type(self).__name__}"
+        self.auto_map = dict.fromkeys(("AutoProcessor", "AutoImageProcessor"), source)
+
+    def __call__(self, images: Any, *args: Any, **kwargs: Any) -> BatchFeature:  # type: ignore[override]
+        return self.preprocess(images, *args, **kwargs)
+
+    def pixel_values(self, picture: Image.Image | np.ndarray) -> torch.Tensor:
+        """The backbone's (3, H, W) input, from an RGB image or (H, W) metres."""
+        size = self.grid[1] * self.patch_size, self.grid[0] * self.patch_size
+        if isinstance(picture, np.ndarray):
+            colours = _paint_depth(resample(picture, size))
+        else:
+            colours = np.asarray(picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=3), np.float32) / 255
+        return torch.from_numpy((colours - _MEAN) / _SPREAD).permute(2, 0, 1)
+
+
+class SceneGraphProcessor(BackboneProcessor):
+    """Prepares views for any of the models of relations.
+
+    longest_side: masks and depth maps are described at no more than so many pixels.
+    outline_points, inner_points: how many of its extremes and other pixels stand for an object.
+    """
 
     def __init__(
         self,
@@ -41,13 +65,8 @@ class SceneGraphProcessor(PrivateByDefault, BaseImageProcessor):
         inner_points: int = 16,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
-        self.modality, self.grid, self.patch_size, self.longest_side = modality, list(grid), patch_size, longest_side
-        self.outline_points, self.inner_points = outline_points, inner_points
-        self.auto_map = dict.fromkeys(("AutoProcessor", "AutoImageProcessor"), "processing_copasg.SceneGraphProcessor")
-
-    def __call__(self, images: Any, *args: Any, **kwargs: Any) -> BatchFeature:  # type: ignore[override]
-        return self.preprocess(images, *args, **kwargs)
+        super().__init__(modality, grid, patch_size, **kwargs)
+        self.longest_side, self.outline_points, self.inner_points = longest_side, outline_points, inner_points
 
     def preprocess(
         self,
@@ -76,21 +95,11 @@ class SceneGraphProcessor(PrivateByDefault, BaseImageProcessor):
                 "pixel_values": self.pixel_values(depth),
                 **self.describe(depth.shape[::-1], depth, masks, intrinsics),
             }
-        photo = read_image(image)
-        return {"pixel_values": self.pixel_values(photo), **self.describe(photo.size, None, masks, intrinsics)}
-
-    def pixel_values(self, picture: Image.Image | np.ndarray) -> torch.Tensor:
-        """The backbone's (3, H, W) input, from an RGB image or (H, W) metres."""
-        size = self.grid[1] * self.patch_size, self.grid[0] * self.patch_size
-        if isinstance(picture, np.ndarray):
-            colours = _paint_depth(resample(picture, size))
-        else:
-            colours = np.asarray(picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=3), np.float32) / 255
-        return torch.from_numpy((colours - _MEAN) / _SPREAD).permute(2, 0, 1)
+        photo, size = read_photo(image)
+        return {"pixel_values": self.pixel_values(photo), **self.describe(size, None, masks, intrinsics)}
 
     def working_size(self, size: Sequence[int]) -> tuple[int, int]:
-        scale = min(1, self.longest_side / max(size))
-        return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+        return fitted((size[0], size[1]), self.longest_side)
 
     def describe(
         self, size: Any, depth: np.ndarray | None, masks: Any, intrinsics: Any, exact: bool = False
@@ -122,8 +131,7 @@ class SceneGraphProcessor(PrivateByDefault, BaseImageProcessor):
         `thresholded` it is the probability that its angle or distance is small. `labels` holds for each view the
         objects' own labels, in order or by id, which replace the predicted ones.
         """
-        if mode not in LABEL_MODES or not 0 <= threshold <= 1:
-            raise InputError(f"`mode` must be one of {LABEL_MODES}, and `threshold` between 0 and 1.")
+        check_scoring(mode, threshold)
         graphs = []
         for view, real in enumerate(inputs["object_mask"]):
             ids = inputs["object_ids"][view, real].tolist()
@@ -150,6 +158,11 @@ class SceneGraphProcessor(PrivateByDefault, BaseImageProcessor):
             views = [{"camera": None, "objects": ids, "relations": of_view}]
             graphs.append({"format": GRAPH_FORMAT, "objects": objects, "relations": general, "views": views})
         return graphs
+
+
+def check_scoring(mode: str, threshold: float = 0) -> None:
+    if mode not in LABEL_MODES or not 0 <= threshold <= 1:
+        raise InputError(f"`mode` must be one of {LABEL_MODES}, and `threshold` between 0 and 1.")
 
 
 def split_views(images: Any, masks: Any, intrinsics: Any) -> list[tuple[Any, Any, Any]]:

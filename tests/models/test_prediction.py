@@ -1,4 +1,6 @@
 import json
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +9,9 @@ from pycocotools import mask as rle
 
 from copasg_cli.main import main
 from copasg_datasets import InputError, SceneGraph
-from copasg_models import save_checkpoint
+from copasg_datasets.predicates import NEEDS_CAMERA
+from copasg_metrics import score
+from copasg_models import arrays_of, fuse, load_pipeline, predict, save_checkpoint
 from copasg_models.coco import read_coco
 from tests.models.tiny import made_up_view, tiny_model
 
@@ -49,9 +53,10 @@ def test_polygons_and_run_lengths_give_the_same_mask(tmp_path):
         {"segmentation": POLYGON, "image_id": 8},
         {"segmentation": [[1, 1]]},
     ]
-    masks, labels = read(tmp_path, coco(*({"segmentation": form} for form in (POLYGON, PACKED, RUNS)), *others))
-    assert np.array_equal(masks, [SQUARE] * 3) and labels == dict.fromkeys(range(3), "dining table")
-    assert np.array_equal(read(tmp_path, [{"image_id": 1, "category_id": 3, "segmentation": PACKED}])[0], [SQUARE])
+    found = read(tmp_path, coco(*({"segmentation": form} for form in (POLYGON, PACKED, RUNS)), *others))
+    assert np.array_equal([item.mask for item in found], [SQUARE] * 3)
+    assert [item.label for item in found] == ["dining table"] * 3
+    assert np.array_equal(read(tmp_path, [{"image_id": 1, "category_id": 3, "segmentation": PACKED}])[0].mask, SQUARE)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +94,7 @@ def test_predict_keeps_cocos_labels(folder, count):
 
 def test_results_are_taken_only_for_their_image_and_when_sure(tmp_path):
     results = [{"image_id": 7, "segmentation": PACKED, "score": score} for score in (0.9, 0.1)]
-    assert len(read(tmp_path, results)[0]) == 1
+    assert [item.score for item in read(tmp_path, results)] == [0.9]
     with pytest.raises(InputError, match="no results"):
         read_coco(tmp_path / "masks.json", "0008.jpg", (48, 36))
 
@@ -100,10 +105,138 @@ def test_results_are_taken_only_for_their_image_and_when_sure(tmp_path):
         ("--model depth", "needs a depth map"),
         ("--model rgb --depth depth.npy", "does not use depth"),
         ("--model rgb --picture room.png", "already an input"),
-        ("--model rgb --threshold 50", "between 0 and 1"),
+        ("--model rgb --threshold 50 -o new", "between 0 and 1"),
+        ("--model rgb --segmenter rgb", "Leave out one"),
+        ("--model rgb --depth-unit m", "--depth, which is missing"),
     ],
 )
 def test_a_refused_prediction_writes_nothing(folder, capsys, more, message):
     before = set(folder.iterdir())
     assert main(f"predict room.png --masks ids.png {more}".split()) == 2
     assert message in capsys.readouterr().err and set(folder.iterdir()) == before
+
+
+def test_predict_agrees_with_the_pipeline_and_adds_boxes(folder):
+    graph = predict("room.png", "ids.png", model="rgb").graph
+    assert (
+        graph.to_dict()["relations"]
+        == SceneGraph.from_dict(load_pipeline("rgb")("room.png", "ids.png")).to_dict()["relations"]
+    )
+    rows, columns = np.nonzero(made_up_view()[1] == 6)
+    assert graph.objects[1].box == (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
+
+
+def test_a_large_image_keeps_its_own_pixels_in_boxes_and_its_tiny_objects(folder):
+    Image.new("RGB", (4000, 3000)).save("room.jpg")
+    polygons = [[1000, 500, 3000, 500, 3000, 2500, 1000, 2500]], [[2, 2, 3, 2, 3, 3, 2, 3]]
+    (folder / "masks.json").write_text(json.dumps(coco(*({"segmentation": polygon} for polygon in polygons))))
+    prediction = predict("room.jpg", "masks.json", model="rgb")
+    assert prediction.photo.size == (1280, 960) and prediction.size == (4000, 3000)
+    assert [item.box for item in prediction.graph.objects] == [(1000, 500, 3000, 2500), (0, 0, 3, 3)]
+
+
+def test_a_graph_gives_the_arrays_back_that_the_metrics_take(folder):
+    prediction = predict("room.png", "ids.png", model="rgb", threshold=0, mode="thresholded")
+    prediction.graph.save("graph.json")
+    direct, back = prediction.arrays(), arrays_of(SceneGraph.load("graph.json"))
+    pairs = ~np.eye(4, dtype=bool)
+    assert np.allclose(back["scores"][pairs], 1 / (1 + np.exp(-direct["scores"][pairs])), atol=1e-4)
+    assert np.allclose(back["parameters"][pairs], direct["parameters"][pairs], atol=1e-3)
+    truth = np.where(direct["scores"] > 0, 0.0, np.nan)
+    assert score([direct], [truth])["map"] == score([back], [truth])["map"] == 1
+    sparse = arrays_of(predict("room.png", "ids.png", model="rgb", mode="thresholded").graph)
+    assert np.array_equal(np.isfinite(sparse["scores"])[pairs], direct["scores"][pairs] >= 0)
+
+
+def views_of(*shown):
+    image, ids = made_up_view()
+    return [predict(image, ids * np.isin(ids, wanted), model="rgb") for wanted in shown]
+
+
+def test_fusion_takes_the_median_before_the_threshold(folder):
+    views = views_of((3, 6), (3, 6, 9), (3, 6), (9, 12), ())
+    for view, logit, parameter in zip(views, (-4, -1, 3, 2, 0), (5, 7, 30, 1, 0)):
+        view.logits[:], view.parameters[:] = logit, parameter
+    views[0].logits[0, 1, :, 4] = 1
+    graph = fuse(iter(views))
+    assert [item.id for item in graph.objects] == [3, 6, 9, 12]
+    assert graph.find(3, object=6) == [(3, "above", 6, 7, pytest.approx(0.7311))]
+    assert len(graph.find(9, object=12)) == np.count_nonzero(~NEEDS_CAMERA) and not graph.find(3, object=12)
+    assert [view.objects for view in graph.views] == [(3, 6), (3, 6, 9), (3, 6), (9, 12), ()]
+    assert list(graph.views[1].relations) == list(views[1].graph.views[0].relations)
+    with pytest.raises(InputError, match="same `threshold`"):
+        fuse([views[0], replace(views[1], threshold=0.9)])
+
+
+def test_fusing_one_view_changes_nothing(folder):
+    (view,) = views_of((3, 6, 9))
+    assert np.allclose(fuse([view]).to_array(0), view.graph.to_array(0), equal_nan=True)
+
+
+def test_only_masks_that_name_their_objects_are_fused(folder):
+    def from_coco(**more):
+        (folder / "masks.json").write_text(json.dumps(coco({"segmentation": POLYGON, **more})))
+        return predict("room.png", "masks.json", model="rgb")
+
+    assert fuse([from_coco(track_id=7), from_coco(attributes={"track_id": 7})]).objects[0].name == "dining table_7"
+    for prediction in (from_coco(id=7), predict("room.png", [SQUARE], model="rgb")):
+        with pytest.raises(InputError, match="same id in every view"):
+            fuse([prediction])
+
+
+@pytest.fixture
+def several(folder):
+    for kind, source, names in (
+        ("photos", "room.png", ("a.png", "b.PNG", "c.png")),
+        ("masks", "ids.png", ("a.png", "b_mask.png", "c.png.png")),
+        ("depths", "depth.npy", ("a.npy", "b.depth.npy", "c.npy")),
+    ):
+        (folder / kind).mkdir()
+        for name in names:
+            shutil.copy(source, folder / kind / name)
+    return folder
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_folders_pair_up_by_name_and_fuse(several):
+    options = "--masks masks --depth depths --model depth --fuse -o out"
+    assert main(["predict", "photos", *options.split()]) == 0
+    written = [f"{name}.graph.{kind}" for name in "abc" for kind in ("json", "png")]
+    assert names_in(several / "out") == [*written, "fused.graph.json"]
+    assert len(SceneGraph.load("out/fused.graph.json").views) == 3
+
+
+def test_a_second_run_does_not_read_the_pictures_of_the_first(several):
+    assert main(["predict", "photos", "--masks", "masks", "--model", "rgb", "-o", "photos"]) == 0
+    first = names_in(several / "photos")
+    assert main(["predict", "photos", "--masks", "masks", "--model", "rgb", "-o", "photos"]) == 0
+    assert names_in(several / "photos") == first and len(first) == 9
+
+
+def test_a_bad_file_spares_the_others_but_is_not_fused_around(several, capsys):
+    (several / "photos/a.png").write_text("no image")
+    (several / "masks/b_mask.png").unlink()
+    assert main(["predict", "photos", "--masks", "masks", "--model", "rgb", "--fuse", "-o", "out"]) == 2
+    assert names_in(several / "out") == ["c.graph.json", "c.graph.png"]
+    message = capsys.readouterr().err
+    assert "a.png is not an image" in message and "which has none" in message and "2 of 3 images failed" in message
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ("--fuse", "same id in every view"),
+        ("--masks ids.png", "must be a folder"),
+        ("--masks masks -o one.json", "name a folder"),
+        ("--masks results.json", "results of one image"),
+        ("--segmenter nonsense", "not a folder, a Hub id"),
+    ],
+)
+def test_what_is_wrong_for_all_images_is_refused_once(several, capsys, more, message):
+    (several / "results.json").write_text(json.dumps([{"image_id": 1, "segmentation": PACKED}]))
+    before = names_in(several)
+    assert main(f"predict photos --model rgb {more}".split()) == 2
+    assert capsys.readouterr().err.count(message) == 1 and names_in(several) == before

@@ -1,0 +1,112 @@
+"""Which images a command was given, which masks and depth maps go with them, and what their outputs are called."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from copasg_datasets.errors import InputError
+
+IMAGE_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".heic",
+    ".heif",
+    ".avif",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".gif",
+    ".ppm",
+    ".pgm",
+)
+_NO_PHOTO = re.compile(r"(^|\.)graph\.(png|jpe?g)$|\.(masks|depth)\.png$", re.IGNORECASE)
+"""The names of our own pictures, and of masks and depth maps that lie beside their images."""
+
+
+def list_images(arguments: Sequence[str]) -> list[Path]:
+    """The files named, and the images directly in the folders named, each once."""
+    images = []
+    for path in map(Path, arguments):
+        if path.is_dir():
+            images += [file for file in _files(path, IMAGE_SUFFIXES) if not _NO_PHOTO.search(file.name)]
+        # A shell's *.png also matches what an earlier run wrote.
+        elif len(arguments) == 1 or not _NO_PHOTO.search(path.name):
+            images.append(path)
+    if not images:
+        raise InputError(f"There is no image in {', '.join(arguments)}. Subfolders are not searched.")
+    return list({os.path.abspath(image): image for image in images}.values())
+
+
+class Companions:
+    """The masks or depth maps of the images: none, one file, or a folder of files named after them.
+
+    For room.jpg and the `kind` depth, that is room.png, room.jpg.png, room.depth.png or room_depth.npy, and the like.
+    """
+
+    def __init__(self, source: str | None, kind: str, images: Sequence[Path]) -> None:
+        self.source, self.kind = Path(source) if source else None, kind
+        self.by_name: dict[str, list[Path]] | None = None
+        self.files = [self.source] if self.source else []
+        if self.source and not self.source.exists():
+            raise InputError(f"Cannot read {source}: there is no such file or folder.")
+        if self.source and self.source.is_dir():
+            suffixes = (".png", ".tif", ".tiff", ".bmp", ".pgm", ".npy", *[".json"] * (kind == "masks"))
+            taken = {image.resolve() for image in images}
+            self.files = [file for file in _files(self.source, suffixes) if file.resolve() not in taken]
+            self.by_name = defaultdict(list)
+            for file in self.files:
+                self.by_name[re.sub(rf"[._-]{kind.rstrip('s')}s?$", "", file.stem.lower())].append(file)
+        elif self.source and len(images) > 1 and not self.is_coco:
+            raise InputError(f"There are {len(images)} images, so --{kind} must be a folder with a file for each.")
+        self.names = Counter(name for image in images for name in (image.name.lower(), image.stem.lower()))
+
+    @property
+    def is_coco(self) -> bool:
+        return self.kind == "masks" and self.source is not None and self.source.suffix.lower() == ".json"
+
+    def of(self, image: Path) -> Path | None:
+        if self.by_name is None:
+            return self.source
+        name = image.name.lower() if image.name.lower() in self.by_name else image.stem.lower()
+        files = self.by_name.get(name, [])
+        if len(files) != 1:
+            found = " and ".join(file.name for file in files) or "none"
+            raise InputError(f"It needs one file of {self.kind} with its name in {self.source}, which has {found}.")
+        if self.names[name] > 1:
+            raise InputError(f"Several images are called {name}, so it is unclear whose {self.kind} {files[0]} holds.")
+        return files[0]
+
+
+def output_names(images: Sequence[Path], others: Iterable[Path] = (), taken: Iterable[str] = ()) -> list[str]:
+    """For each image its stem or, where that would not tell it apart, its file name, and then its folders too.
+
+    An image beside it counts even if this run leaves it out, unless it is among the `others`, which are no photos.
+    """
+    paths = [Path(os.path.abspath(image)) for image in images]
+    folders = {path.parent for path in paths if path.parent.is_dir()}
+    beside = {file for folder in folders for file in _files(folder, IMAGE_SUFFIXES)}
+    beside -= {Path(os.path.abspath(other)) for other in others}
+    neighbours = Counter((file.parent, file.stem.lower()) for file in beside)
+    root = os.path.commonpath([path.parent for path in paths])
+    names = [path.stem if neighbours[path.parent, path.stem.lower()] < 2 else path.name for path in paths]
+    longer = (
+        [path.name for path in paths],
+        ["-".join(path.relative_to(root).parts) for path in paths],
+        [f"{path.name}-{number}" for number, path in enumerate(paths, 1)],
+    )
+    for candidates in longer:
+        # Some file systems ignore letter case.
+        counts = Counter(name.lower() for name in (*names, *taken))
+        names = [name if counts[name.lower()] == 1 else other for name, other in zip(names, candidates)]
+    return names
+
+
+def _files(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """Hidden files are left out: macOS writes one beside each image."""
+    files = (file for file in folder.iterdir() if file.suffix.lower() in suffixes and not file.name.startswith("."))
+    return sorted(file for file in files if not file.is_dir())

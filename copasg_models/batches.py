@@ -40,9 +40,10 @@ class Batches:
             self._epoch = epoch, [groups[index] for index in random.permutation(len(groups))]
         views, random = self._epoch[1][place], np.random.default_rng([self.settings.seed, epoch, place])
         most = min(self.settings.most_objects, int(np.quantile(self.counts[views], 0.6)))
-        return collate_examples([self._example(int(view), most, random) for view in views])
+        return self.collate([self.example(int(view), most, random) for view in views])
 
-    def _example(self, view: int, most: int, random: np.random.Generator) -> tuple[Tensors, Tensors]:
+    def example(self, view: int, most: int, random: np.random.Generator) -> tuple[Tensors, Tensors]:
+        """The inputs and labels of a view, of whose objects at most `most` are kept."""
         inputs = self.cache.read(view, "inputs") | self.cache.read(view, "features")
         labels = self.cache.read(view, "labels")
         kept = np.arange(self.counts[view])
@@ -55,14 +56,10 @@ class Batches:
             return inputs, labels
         return _select(inputs, torch.from_numpy(kept)), _select(labels, torch.from_numpy(kept))
 
-
-def collate_examples(examples: Sequence[tuple[Tensors, Tensors]]) -> dict[str, Any]:
-    """The arguments of a model's `forward`, from each view's inputs and labels."""
-    labels = collate([labels for _, labels in examples])
-    return {
-        **collate([inputs for inputs, _ in examples]),
-        "labels": {**labels, "flags": flags_of(labels["parameters"])},
-    }
+    def collate(self, examples: Sequence[tuple[Tensors, Tensors]]) -> dict[str, Any]:
+        """The arguments of a model's `forward`, from each view's inputs and labels."""
+        inputs, labels = (collate(part) for part in zip(*examples))
+        return {**inputs, "labels": {**labels, "flags": flags_of(labels["parameters"])}}
 
 
 def flags_of(parameters: torch.Tensor) -> torch.Tensor:

@@ -5,7 +5,7 @@ hash of the scene's content and of all that went into it, so none can go stale, 
 """
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -20,8 +20,7 @@ from tqdm import tqdm
 from copasg_datasets.files import replacing
 from copasg_datasets.layout import digest
 from copasg_models.examples import Example, SceneCopy, labels_of, shapes_of
-from copasg_models.modeling_copasg import SceneGraphModel
-from copasg_models.processing_copasg import SceneGraphProcessor
+from copasg_models.modeling_copasg import BackboneModel
 
 Tensors = dict[str, torch.Tensor]
 
@@ -41,20 +40,24 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 class Encoder:
     """Turns examples into a model's tensors."""
 
-    def __init__(self, model: SceneGraphModel, processor: SceneGraphProcessor) -> None:
+    def __init__(self, model: BackboneModel, processor: Any) -> None:
         self.model, self.processor, self.dtype = model, processor, fast_dtype(model.device)
 
     @cached_property
-    def extractor(self) -> SceneGraphModel:
+    def extractor(self) -> BackboneModel:
         return torch.nn.Module.to(copy.deepcopy(self.model), self.dtype).eval()
+
+    @cached_property
+    def input_keys(self) -> dict[str, str]:
+        processor = self.processor
+        inputs = digest(processor.modality, processor.grid, processor.longest_side)
+        inputs = digest(inputs, processor.outline_points, processor.inner_points)
+        return {"inputs": inputs, "labels": digest(inputs, _VERSIONS["inputs"], self.model.config.classes)}
 
     @cached_property
     def keys(self) -> dict[str, str]:
         """What decides each part, beside the scene."""
-        processor, backbone = self.processor, self.model.backbone
-        inputs = digest(processor.modality, processor.grid, processor.longest_side)
-        inputs = digest(inputs, processor.outline_points, processor.inner_points)
-        keys = {"inputs": inputs, "labels": digest(inputs, _VERSIONS["inputs"], self.model.config.classes)}
+        processor, backbone, keys = self.processor, self.model.backbone, dict(self.input_keys)
         if backbone is not None:
             weights = [weight.detach().float().cpu().contiguous().numpy().data for weight in backbone.parameters()]
             keys["features"] = digest(processor.modality, processor.grid, self.model.config.backbone_layers, *weights)
@@ -71,6 +74,11 @@ class Encoder:
     def inputs(self, example: Example) -> Tensors:
         depth = example.metres() if self.processor.modality == "depth" else None
         return self.processor.describe(example.masks.shape[::-1], depth, example.masks, example.intrinsics, exact=True)
+
+    def labeller(self, scene: SceneCopy) -> Callable[[Example, Tensors], Tensors]:
+        """What gives the labels of one of a scene's examples, from its `inputs`."""
+        shapes, classes, size_of = shapes_of(scene.folder), self.model.config.classes, self.processor.working_size
+        return lambda example, inputs: labels_of(example, inputs, shapes, classes, size_of(example.masks.shape[::-1]))
 
 
 class Cache:
@@ -114,10 +122,8 @@ class Cache:
             elif part == "inputs":
                 views = [encoder.inputs(example) for example in examples]
             else:
-                shapes, classes, views = shapes_of(scene.folder), encoder.model.config.classes, []
-                for view, example in enumerate(examples):
-                    size = encoder.processor.working_size(example.masks.shape[::-1])
-                    views.append(labels_of(example, self._read(scene, view, "inputs"), shapes, classes, size))
+                label = encoder.labeller(scene)
+                views = [label(example, self._read(scene, view, "inputs")) for view, example in enumerate(examples)]
             tensors = {f"{view}.{name}": value for view, named in enumerate(views) for name, value in named.items()}
             with replacing(self.path(scene, part)) as draft:
                 save_file(tensors, draft)

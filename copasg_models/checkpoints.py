@@ -33,29 +33,48 @@ from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import TABLE
 from copasg_models.configuration_copasg import TASK
 from copasg_models.modeling_boxes import BoxesModel
-from copasg_models.modeling_copasg import SceneGraphModel
+from copasg_models.modeling_copasg import BackboneModel, SceneGraphModel
 from copasg_models.modeling_dsformer import DSFormerModel
+from copasg_models.modeling_motifs import MotifsModel
 from copasg_models.modeling_onepass import OnePassModel
+from copasg_models.modeling_segmenter import SegmenterModel
+from copasg_models.modeling_vctree import VCTreeModel
 from copasg_models.pipeline_copasg import SceneGraphPipeline
-from copasg_models.processing_copasg import SceneGraphProcessor
+from copasg_models.processing_copasg import BackboneProcessor, SceneGraphProcessor
+from copasg_models.processing_segmenter import SegmenterProcessor
 
-ARCHITECTURES: dict[str, Any] = {"onepass": OnePassModel, "dsformer": DSFormerModel, "boxes": BoxesModel}
+ARCHITECTURES: dict[str, Any] = {
+    "onepass": OnePassModel,
+    "dsformer": DSFormerModel,
+    "motifs": MotifsModel,
+    "vctree": VCTreeModel,
+    "boxes": BoxesModel,
+    "segmenter": SegmenterModel,
+}
 RELEASED = ("copasg-onepass-rgb", "copasg-onepass-depth", "copasg-dsformer-rgb")
+SEGMENTER = "copasg-segmenter-rgb"
 TRAINED = "trained.safetensors"
 CARD = "README.md"
 _MISFIT = "These weights do not fit the model's configuration."
 
 Loaded = tuple[SceneGraphModel, SceneGraphProcessor]
 
+
+def _processor_class(model_class: Any) -> Any:
+    return SegmenterProcessor if model_class is SegmenterModel else SceneGraphProcessor
+
+
 for _model in ARCHITECTURES.values():
     AutoConfig.register(_model.config_class.model_type, _model.config_class)
     AutoModel.register(_model.config_class, _model)
-    AutoImageProcessor.register(_model.config_class, image_processor_classes={"pil": SceneGraphProcessor})
-    AutoProcessor.register(_model.config_class, SceneGraphProcessor)
+    AutoImageProcessor.register(_model.config_class, image_processor_classes={"pil": _processor_class(_model)})
+    AutoProcessor.register(_model.config_class, _processor_class(_model))
 PIPELINE_REGISTRY.register_pipeline(TASK, SceneGraphPipeline, pt_model=AutoModel, type="image")
 
 
-def new_model(architecture: str = "onepass", processor: Mapping[str, Any] | None = None, **options: Any) -> Loaded:
+def new_model(
+    architecture: str = "onepass", processor: Mapping[str, Any] | None = None, **options: Any
+) -> tuple[Any, Any]:
     """An untrained model for our predicates and classes, and its processor. `options` are fields of its configuration.
 
     The backbone is the pretrained `backbone_name`. With a `backbone_config` instead, it is random.
@@ -64,10 +83,12 @@ def new_model(architecture: str = "onepass", processor: Mapping[str, Any] | None
         raise InputError(f"There is no architecture {architecture!r}. Choose from: {', '.join(ARCHITECTURES)}.")
     model_class = ARCHITECTURES[architecture]
     _check_names(options, [field.name for field in fields(model_class.config_class)], f"The {architecture} model")
-    _check_names(processor or {}, list(inspect.signature(SceneGraphProcessor).parameters), "The processor")
+    _check_names(processor or {}, list(inspect.signature(_processor_class(model_class)).parameters), "The processor")
     if "backbone_config" in options:
         options.setdefault("backbone_name", None)
-    vocabulary = {"predicates": [asdict(predicate) for predicate in TABLE], "classes": list(CLASSES)}
+    vocabulary: dict[str, Any] = {"classes": list(CLASSES)}
+    if issubclass(model_class, SceneGraphModel):
+        vocabulary["predicates"] = [asdict(predicate) for predicate in TABLE]
     config = model_class.config_class(**vocabulary | options)
     backbone = _pretrained_backbone(config.backbone_name) if config.backbone_name else None
     if backbone:
@@ -75,10 +96,18 @@ def new_model(architecture: str = "onepass", processor: Mapping[str, Any] | None
     if (processor or {}).get("modality", config.modality) != config.modality:
         raise InputError("The processor takes the model's `modality`. Set it under `model`.")
     settings = {"modality": config.modality, "patch_size": getattr(config.backbone_config, "patch_size", 14)}
-    return model_class(config, backbone).eval(), SceneGraphProcessor(**settings | dict(processor or {}))
+    return model_class(config, backbone).eval(), _processor_class(model_class)(**settings | dict(processor or {}))
 
 
 def load_model(name: str | Path = RELEASED[0], **options: Any) -> Loaded:
+    """A model of relations and its processor, as `load_any` finds them."""
+    model, processor = load_any(name, **options)
+    if not isinstance(model, SceneGraphModel):
+        raise InputError(f"{name} is a segmenter, and predicts no relations. Name it with --segmenter.")
+    return model, processor
+
+
+def load_any(name: str | Path, **options: Any) -> tuple[BackboneModel, Any]:
     """A model and its processor, by a released model's name, a folder or a Hub id. No code of the folder is run.
 
     A folder of that name in the working directory comes before a released model, as it does in `transformers`.
@@ -96,7 +125,7 @@ def load_model(name: str | Path = RELEASED[0], **options: Any) -> Loaded:
         _check_names(options, [field.name for field in fields(model_class.config_class)], f"The model {name}")
         config, processor = (
             model_class.config_class.from_dict(settings | options),
-            SceneGraphProcessor.from_pretrained(source),
+            _processor_class(model_class).from_pretrained(source),
         )
         if not Path(source, TRAINED).is_file():
             lenient = {"ignore_mismatched_sizes": True, "output_loading_info": True}
@@ -117,7 +146,7 @@ def load_pipeline(name: str | Path = RELEASED[0], **options: Any) -> SceneGraphP
     return SceneGraphPipeline(model, image_processor=processor, task=TASK, **options)
 
 
-def load_trained(model: SceneGraphModel, weights: Mapping[str, torch.Tensor]) -> None:
+def load_trained(model: BackboneModel, weights: Mapping[str, torch.Tensor]) -> None:
     """Set all of a model's weights but the backbone's."""
     shapes = {name: value.shape for name, value in model.trained_parameters().items()}
     if shapes != {name: value.shape for name, value in weights.items()}:
@@ -125,12 +154,16 @@ def load_trained(model: SceneGraphModel, weights: Mapping[str, torch.Tensor]) ->
     model.load_state_dict(weights, strict=False)
 
 
-def save_checkpoint(model: SceneGraphModel, processor: SceneGraphProcessor, folder: str | Path) -> None:
+def save_checkpoint(model: BackboneModel, processor: BackboneProcessor, folder: str | Path) -> None:
     """Write a folder that `AutoModel`, `AutoProcessor` and `pipeline` load with `trust_remote_code=True`."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     # Each file appears whole, so an interrupted run keeps its last checkpoint.
     with TemporaryDirectory(prefix=".draft", dir=folder) as draft:
-        SceneGraphPipeline(model, image_processor=processor, task=TASK, device=model.device).save_pretrained(draft)
+        if isinstance(model, SceneGraphModel):
+            SceneGraphPipeline(model, image_processor=processor, task=TASK, device=model.device).save_pretrained(draft)
+        else:
+            model.save_pretrained(draft)
+            processor.save_pretrained(draft)
         mode = Path(draft, "config.json").stat().st_mode
         for path in sorted(Path(draft).iterdir()):
             # safetensors writes for the owner alone, where the other files follow the umask.
@@ -138,7 +171,7 @@ def save_checkpoint(model: SceneGraphModel, processor: SceneGraphProcessor, fold
             path.replace(Path(folder, path.name))
 
 
-def save_release(model: SceneGraphModel, processor: SceneGraphProcessor, folder: str | Path) -> None:
+def save_release(model: BackboneModel, processor: BackboneProcessor, folder: str | Path) -> None:
     """Write the configuration and the trained weights, which `load_model` joins with the backbone again."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     model.config.to_json_file(Path(folder, "config.json"))
@@ -158,7 +191,7 @@ def install_models(folder: str | Path) -> Iterator[tuple[Path, bool]]:
         path = Path(folder, name)
         if is_new := not os.path.lexists(path):
             with TemporaryDirectory(prefix=".draft", dir=folder) as draft:
-                save_checkpoint(*load_model(release_folder(name)), Path(draft, name))
+                save_checkpoint(*load_any(release_folder(name)), Path(draft, name))
                 shutil.copyfile(release_folder(name) / CARD, Path(draft, name, CARD))
                 Path(draft, name).rename(path)
         yield path, is_new

@@ -1,9 +1,10 @@
 """From a dataset's rows to what a model trains on: its inputs, perhaps varied, and their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +123,18 @@ def scenes_of(datasets: Sequence[str | Path], split: str, copies: int = 1, varie
     return [SceneCopy(folder, number, varied) for number in range(copies) for folder in folders]
 
 
+def examples_of(places: Sequence[tuple[SceneCopy, int]]) -> Iterator[list[Example]]:
+    """The views with these numbers in these scenes, a scene at a time."""
+    for scene, group in groupby(places, lambda place: place[0]):
+        examples = scene.examples()
+        yield [examples[view] for _, view in group]
+
+
+def class_numbers(labels: Sequence[str], classes: Sequence[str]) -> np.ndarray:
+    """Each label's index among the `classes`, in any letter case, or -1."""
+    return np.array([classes.index(label) if label in classes else -1 for label in map(str.lower, labels)], np.int64)
+
+
 @dataclass(frozen=True)
 class Shapes:
     """A scene's objects, by id: (N, 16, 2) `footprints`, the (N, 2) `axis` of each (its front, or a side of
@@ -175,7 +188,6 @@ def labels_of(
     if example.variation.mirrored:
         parameters = parameters[..., swapped(list(PREDICATES), MIRRORED)]
     where = pixels_of(inputs["points"].numpy(), size[::-1])
-    labels = [objects["label"][position].lower() for position in kept]
     has_front = np.hypot(*np.reshape(objects["front"], (-1, 3))[kept, :2].T) > 0.1
     height = camera.position[2]
     floats = {
@@ -191,7 +203,7 @@ def labels_of(
         "axis_weight": shapes.axis_weight[ids],
     }
     whole = {
-        "classes": [classes.index(label) if label in classes else -1 for label in labels],
+        "classes": class_numbers(objects["label"], classes)[kept],
         "has_front": np.where(np.array(objects["front_known"], bool)[kept], has_front, -1),
     }
     tensors = {name: torch.tensor(np.ascontiguousarray(value), dtype=torch.float32) for name, value in floats.items()}

@@ -1,6 +1,7 @@
 """What all models share: the frozen backbone, their inputs and outputs, and the loss."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from transformers import AutoModel, PreTrainedModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
-from .configuration_copasg import SceneGraphConfig
+from .configuration_copasg import BackboneConfig, SceneGraphConfig
 from .errors import InputError
 from .losses import masked_mean, relation_losses
 from .privacy import PrivateByDefault
@@ -85,21 +86,19 @@ class Prediction:
     losses: dict[str, Tensor] = field(default_factory=dict)
 
 
-class SceneGraphModel(PrivateByDefault, PreTrainedModel):
-    """A model adds its layers and `relate`."""
+class BackboneModel(PrivateByDefault, PreTrainedModel):
+    """Trained layers on the frozen backbone."""
 
-    config: SceneGraphConfig
+    config: BackboneConfig
     base_model_prefix = "copasg"
     main_input_name = "pixel_values"
     input_modalities = "image"
     _supports_sdpa = True
     _auto_class: Any = "AutoModel"
 
-    def __init__(self, config: SceneGraphConfig, backbone: PreTrainedModel | None = None) -> None:
+    def __init__(self, config: BackboneConfig, backbone: PreTrainedModel | None = None) -> None:
         """A `backbone` that is already loaded spares building a random one."""
         super().__init__(config)
-        if not config.predicates:
-            raise InputError("The configuration has no predicates. Make one with `copasg_models.new_model`.")
         self.backbone: Any = backbone or (config.backbone_config and AutoModel.from_config(config.backbone_config))
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -121,6 +120,35 @@ class SceneGraphModel(PrivateByDefault, PreTrainedModel):
         joined = torch.cat([self.backbone.layernorm(states[layer][:, 1:]) for layer in self.config.backbone_layers], -1)
         return joined.unflatten(1, (pixel_values.shape[2] // self.backbone.config.patch_size, -1))
 
+    def features_of(self, pixel_values: Tensor | None, features: Tensor | None) -> Tensor:
+        """The given `features`, or else those of the pixels, in a precision that the layers take."""
+        if features is None:
+            if pixel_values is None:
+                raise InputError("Pass the processor's `pixel_values`, or `features`.")
+            features = self.extract_features(pixel_values)
+        return features if torch.is_autocast_enabled(self.device.type) else features.float()
+
+    def precision(self) -> AbstractContextManager:
+        """Layers may run in half precision while geometry does not, and autocast is what joins the two."""
+        halved = self.dtype in (torch.float16, torch.bfloat16)
+        return torch.autocast(self.device.type, self.dtype) if halved else nullcontext()
+
+    def weigh(self, losses: Mapping[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        """The weighted sum of the terms, and the terms for the log."""
+        loss = torch.stack([self.config.loss_weights[name] * value for name, value in losses.items()]).sum()
+        return loss, {name: value.detach() for name, value in losses.items()}
+
+
+class SceneGraphModel(BackboneModel):
+    """A model of relations adds its layers and `relate`."""
+
+    config: SceneGraphConfig
+
+    def __init__(self, config: SceneGraphConfig, backbone: PreTrainedModel | None = None) -> None:
+        if not config.predicates:
+            raise InputError("The configuration has no predicates. Make one with `copasg_models.new_model`.")
+        super().__init__(config, backbone)
+
     def relate(self, views: Views, labels: Mapping[str, Tensor] | None) -> Prediction:
         raise NotImplementedError
 
@@ -137,22 +165,10 @@ class SceneGraphModel(PrivateByDefault, PreTrainedModel):
 
         `labels` are those of `copasg_models.examples.labels_of`.
         """
-        if self.backbone is None:
-            features = descriptors["frame"][:, :0]
-        elif features is None:
-            if pixel_values is None:
-                raise InputError("Pass the processor's `pixel_values`, or `features`.")
-            features = self.extract_features(pixel_values)
         floats = {name: value.float() for name, value in descriptors.items() if name != "object_mask"}
-        views = Views(features, descriptors["object_mask"], **floats)
-        # Layers may run in half precision while geometry does not, and autocast is what joins the two.
-        halved = self.dtype in (torch.float16, torch.bfloat16)
-        if not halved and not torch.is_autocast_enabled(self.device.type):
-            views = replace(views, features=features.float())
-        with (
-            torch.autocast(self.device.type, self.dtype) if halved else torch.set_grad_enabled(torch.is_grad_enabled())
-        ):
-            found = self.relate(views, labels)
+        with self.precision():
+            features = floats["frame"][:, :0] if self.backbone is None else self.features_of(pixel_values, features)
+            found = self.relate(Views(features, descriptors["object_mask"], **floats), labels)
         most = {"angle": 90.0, "distance": torch.inf, "flag": 0.0}
         limits = found.parameters.new_tensor([most[predicate["kind"]] for predicate in self.config.predicates])
         parameters = found.parameters.clamp(min=0).minimum(limits)
@@ -161,8 +177,7 @@ class SceneGraphModel(PrivateByDefault, PreTrainedModel):
         losses = found.losses | relation_losses(found.logits, found.parameters, found.pairs, labels, self.config)
         if "classes" not in losses:
             losses["classes"] = class_loss(found.class_logits, labels["classes"])
-        loss = torch.stack([self.config.loss_weights[name] * value for name, value in losses.items()]).sum()
-        terms = {name: value.detach() for name, value in losses.items()}
+        loss, terms = self.weigh(losses)
         return SceneGraphOutput(loss, found.logits, parameters, found.class_logits, terms)
 
 

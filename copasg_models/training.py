@@ -22,13 +22,13 @@ from tqdm import tqdm
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import replacing
 from copasg_datasets.layout import digest, split_names
-from copasg_models.batches import Batches, positive_shares
-from copasg_models.cache import Cache, Encoder, fast_dtype
-from copasg_models.checkpoints import Loaded, load_model, load_trained, new_model, save_checkpoint
-from copasg_models.evaluation import cached_inputs, evenly_spaced, predict_views, score_predictions
+from copasg_models.cache import Cache, fast_dtype
+from copasg_models.checkpoints import load_any, load_trained, new_model, save_checkpoint
+from copasg_models.evaluation import evenly_spaced
 from copasg_models.examples import scenes_of
-from copasg_models.modeling_copasg import SceneGraphModel
+from copasg_models.modeling_copasg import BackboneModel
 from copasg_models.settings import Settings
+from copasg_models.tasks import task_of
 
 FORMAT = "copasg-run/1"
 STATE = Path("run", "state.pt")
@@ -82,16 +82,15 @@ class Run:
         torch.manual_seed(settings.seed)
         self.model, self.processor = _starting_model(settings)
         torch.nn.Module.to(self.model, accelerator.device)
-        self.encoder = Encoder(self.model, self.processor)
-        training = Cache(self.encoder, scenes, cache, labelled=True)
-        self.validation = Cache(self.encoder, scenes_of(checked, "validation"), cache, labelled=False)
+        self.task = task_of(self.model, self.processor)
+        training = Cache(self.task.encoder, scenes, cache, labelled=True)
+        self.validation = Cache(self.task.encoder, scenes_of(checked, "validation"), cache, labelled=False)
         if not len(training):
             raise InputError("The split 'train' has no views.")
         for part in (training, self.validation):
             part.fill(accelerator.process_index, accelerator.num_processes)
         accelerator.wait_for_everyone()
-        self.batches = Batches(training, settings)
-        self.model.config.positive_shares = positive_shares(training)
+        self.batches = self.task.start(training, settings, untrained=not (state or settings.start_from))
 
         self.weights = self.model.trained_parameters()
         for name, weight in self.model.named_parameters():
@@ -180,14 +179,10 @@ class Run:
         score = None
         if len(self.validation):
             chosen = evenly_spaced(len(self.validation), self.settings.validation_views)
-            inputs = (cached_inputs(self.validation, index) for index in chosen)
-            places = [self.validation.places[index] for index in chosen]
-            table = score_predictions(places, predict_views(self.model, inputs, self.encoder.dtype))["table_3"]
-            table = {name: round(value, 4) for name, value in table.items() if value is not None}
+            table, score = self.task.validate(self.validation, chosen)
             self.accelerator.log({f"validation/{name}": value for name, value in table.items()}, progress.step)
             progress.validations.append({"step": progress.step, **table})
             tqdm.write(f"Validation: {progress.validations[-1]}")
-            score = table.get("map_thresholded", 0) + table.get("map_exists", 0) - table.get("mae_angle", 0) / 100
         if score is None or progress.best is None or score >= progress.best:
             progress.best = score
             save_checkpoint(self.model, self.processor, self.output)
@@ -245,7 +240,7 @@ class Run:
 class _Loss(torch.nn.Module):
     """What `accelerate` wraps, so that the model itself stays as it is for validation and saving."""
 
-    def __init__(self, model: SceneGraphModel) -> None:
+    def __init__(self, model: BackboneModel) -> None:
         super().__init__()
         self.model = model
 
@@ -262,12 +257,12 @@ def _accelerator(settings: Settings, output: Path) -> Accelerator:
     return Accelerator(mixed_precision=precision, log_with="tensorboard", project_dir=output / STATE.parent)
 
 
-def _starting_model(settings: Settings) -> Loaded:
+def _starting_model(settings: Settings) -> tuple[Any, Any]:
     if not settings.start_from:
         return new_model(settings.architecture, settings.processor, **settings.model)
     if settings.processor:
         raise InputError("With `start_from`, the processor is that model's. Remove the setting `processor`.")
-    return load_model(settings.start_from, **settings.model)
+    return load_any(settings.start_from, **settings.model)
 
 
 def _optimizers(weights: dict[str, torch.nn.Parameter], settings: Settings) -> list[torch.optim.Optimizer]:

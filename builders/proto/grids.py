@@ -7,8 +7,9 @@ import numpy as np
 from copasg_builders.compiled import inner, kernel, unsigned
 from copasg_builders.geometry.resolution import CONTACT, PITCH
 from copasg_builders.proto.fields import AngleField, DistanceField
-from copasg_builders.proto.lattice import OCTANTS, Lattice, subdivided
+from copasg_builders.proto.lattice import Lattice, subdivided
 from copasg_builders.proto.sets import Term
+from copasg_builders.shapes import OCTANTS
 from copasg_datasets.predicates import TOUCHING_DISTANCE
 
 BLOCK = 64

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from copasg_builders.geometry.resolution import PITCH
-
-OCTANTS = np.indices((2, 2, 2)).reshape(3, -1).T
+from copasg_builders.shapes import OCTANTS
 
 _CENTRE = 0.4931
 """Where a voxel is sampled. Just off its middle, so that no modelled face passes through the point."""

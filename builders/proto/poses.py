@@ -24,6 +24,7 @@ from copasg_builders.proto.sets import Term, evaluate, reaches
 from copasg_builders.proto.space import Space
 from copasg_builders.proto.spreading import spread
 from copasg_builders.scene import Scene, SceneObject
+from copasg_builders.shapes import box_mesh, concatenated, rotation
 from copasg_builders.sources.files import read_mesh
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import Vector
@@ -35,7 +36,6 @@ CLEARANCE = 0.001
 _ROUNDS, _SPOTS, _BATCH = 8, 20_000, 64
 _STANCE = 0.6
 """An object is steady if it is carried under each quarter of this share of its footprint."""
-_BOX_FACES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +91,12 @@ def _as_object(shape: ArrayLike | Scene | SceneObject, frame: Frame) -> SceneObj
     if isinstance(shape, SceneObject):
         return shape
     if isinstance(shape, Scene):
-        offsets = np.cumsum([0] + [len(part.vertices) for part in shape.objects])
-        faces = np.concatenate([part.faces + offset for part, offset in zip(shape.objects, offsets)])
-        return SceneObject(shape.name, "new object", np.concatenate([part.vertices for part in shape.objects]), faces)
+        vertices, faces = concatenated((part.vertices, part.faces) for part in shape.objects)
+        return SceneObject(shape.name, "new object", vertices, faces)
     size = np.asarray(shape, float) * frame.metres
     if size.shape != (3,) or not (np.isfinite(size) & (size > 0)).all():
         raise InputError("A size is three numbers above 0: width, depth and height.")
-    corners = (np.indices((2, 2, 2)).reshape(3, -1).T - (0.5, 0.5, 0)) * size
-    return SceneObject("new object", "new object", corners, _BOX_FACES[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
+    return SceneObject("new object", "new object", *box_mesh(size * (-0.5, -0.5, 0), size * (0.5, 0.5, 1)))
 
 
 def _grounds(region: Region, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -171,12 +169,8 @@ def _settle(solids: Solids, spots: np.ndarray, yaws: np.ndarray, half: Vector) -
     return stands
 
 
-def _turn(yaw: float) -> np.ndarray:
-    return np.array([[np.cos(yaw), -np.sin(yaw), 0], [np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
-
-
 def _moved(mesh: Mesh, stand: np.ndarray) -> Mesh:
-    return mesh._replace(points=mesh.points @ _turn(stand[3]).T + stand[:3])
+    return mesh._replace(points=mesh.points @ rotation(2, stand[3]).T + stand[:3])
 
 
 def _fulfil(region: Region, meshes: list[Mesh], stands: np.ndarray, carriers: np.ndarray) -> np.ndarray:
@@ -212,13 +206,13 @@ def _fulfil(region: Region, meshes: list[Mesh], stands: np.ndarray, carriers: np
 
 
 def _pose(space: Space, item: SceneObject, own_frame: Frame, base: np.ndarray, stand: np.ndarray, carrier: int) -> Pose:
-    frame, rotation = space.scene.frame, _turn(stand[3])
-    shift = stand[:3] + space.origin - rotation @ base
+    frame, turn = space.scene.frame, rotation(2, stand[3])
+    shift = stand[:3] + space.origin - turn @ base
     transform = np.eye(4)
-    transform[:3, :3] = frame.to_file(own_frame.to_scene(np.eye(3)) @ rotation.T).T
+    transform[:3, :3] = frame.to_file(own_frame.to_scene(np.eye(3)) @ turn.T).T
     transform[:3, 3] = frame.to_file(shift)
-    front = None if item.front is None else rotation @ item.front
-    placed = replace(item, vertices=item.vertices @ rotation.T + shift, front=front)
+    front = None if item.front is None else turn @ item.front
+    placed = replace(item, vertices=item.vertices @ turn.T + shift, front=front)
     x, y, z = space.in_file(stand[:3]).tolist()
     return Pose(
         (x, y, z), float(np.degrees(stand[3]).round(6) % 360), transform, space.scene.objects[carrier].name, placed

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from copasg_builders.geometry.resolution import PITCH
 from copasg_builders.proto.sets import Combination, PointSet, Term, is_layer, reaches
 from copasg_builders.proto.spreading import spread
+from copasg_builders.shapes import halved
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import TOUCHING_DISTANCE
 
@@ -32,6 +33,12 @@ class Region:
 
     def __repr__(self) -> str:
         return f"Region({self.points_set.text})"
+
+    def _repr_jpeg_(self) -> bytes:
+        from copasg_builders.proto.picture import draw_region
+        from copasg_datasets.notebooks import jpeg_of
+
+        return jpeg_of(draw_region(self))
 
     def __or__(self, other: "Region") -> "Region":
         return self._combined("|", other)
@@ -149,4 +156,4 @@ def _skin(voxels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         quads.append(keys[~np.isin(keys + along, keys), None] + along + ring)
         quads.append(keys[~np.isin(keys - along, keys), None] + ring[::-1])
     corners, numbers = np.unique(np.concatenate(quads), return_inverse=True)
-    return np.column_stack(np.unravel_index(corners, shape)) - 1, numbers[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+    return np.column_stack(np.unravel_index(corners, shape)) - 1, halved(numbers.reshape(-1, 4))

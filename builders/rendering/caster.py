@@ -7,7 +7,6 @@ from functools import cache, cached_property
 from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from numpy.typing import ArrayLike
 from copasg_builders.compiled import cores
 from copasg_builders.rendering.coverage import ANGULAR_SLACK, pixel_rays, scan
 from copasg_builders.scene import Scene
+from copasg_builders.shapes import OCTANTS
 from copasg_datasets.camera import Camera
 from copasg_datasets.extras import needing
 
@@ -154,7 +154,7 @@ class Caster:
     def _box_corners(self) -> np.ndarray:
         """(N, 8, 3): the centred corners of each object's box."""
         bounds = np.array([self.scene.objects[id_].bounds for id_ in self.ids]) - self.centre
-        return bounds.astype(np.float32)[:, list(product((0, 1), repeat=3)), np.arange(3)]
+        return bounds.astype(np.float32)[:, OCTANTS, np.arange(3)]
 
 
 def fewest_pixels(camera: Camera) -> int:
@@ -172,7 +172,7 @@ def pack_rays(origins: ArrayLike, directions: ArrayLike) -> np.ndarray:
 
 @cache
 def _open3d() -> Any:
-    """Open3D's compiled module. Its package also imports a web framework, which would double the time that it takes."""
+    """Open3D's compiled module. Its package takes twice as long to import, and turns on WebRTC in a notebook."""
     with needing("Open3D", SYSTEM_LIBRARIES):
         package = None if "open3d" in sys.modules or sys.platform != "linux" else find_spec("open3d")
         compiled = package and PathFinder.find_spec("open3d.pybind", package.submodule_search_locations)

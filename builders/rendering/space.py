@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
 from copasg_builders.rendering.caster import Caster
 from copasg_builders.scene import Room
@@ -70,13 +71,9 @@ def walled(met: np.ndarray) -> np.ndarray:
 
 
 def in_room(room: Room, points: np.ndarray) -> np.ndarray:
-    """Which of (N, 3) points lie in the room, by counting the sides of its outline that a ray along +X crosses."""
-    start, end = np.asarray(room.outline, float), np.roll(room.outline, -1, axis=0)
-    x, y, z = points.T[:, :, None]
-    spans = (start[:, 1] > y) != (end[:, 1] > y)
-    rise = np.where(end[:, 1] == start[:, 1], 1, end[:, 1] - start[:, 1])
-    crossed = spans & (x < start[:, 0] + (y - start[:, 1]) / rise * (end[:, 0] - start[:, 0]))
-    return (crossed.sum(axis=1) % 2 == 1) & (z[:, 0] > room.floor) & (z[:, 0] < room.ceiling)
+    """Which of (N, 3) points lie in the room."""
+    x, y, z = points.T
+    return shapely.contains_xy(shapely.Polygon(room.outline), x, y) & (z > room.floor) & (z < room.ceiling)
 
 
 def _probe_points(caster: Caster, bounds: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from copasg_builders.compiled import kernel
-
-Point = tuple[float, float, float]
+from copasg_builders.geometry.triangles import Point, cross, dot, minus, point_at
 
 
 @kernel
@@ -25,21 +24,7 @@ def _faces_by_vertex(faces: np.ndarray, count: int) -> tuple[np.ndarray, np.ndar
 
 @kernel
 def _between(vertices: np.ndarray, start: int, end: int) -> Point:
-    return (
-        vertices[end, 0] - vertices[start, 0],
-        vertices[end, 1] - vertices[start, 1],
-        vertices[end, 2] - vertices[start, 2],
-    )
-
-
-@kernel
-def _cross(a: Point, b: Point) -> Point:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@kernel
-def _dot(a: Point, b: Point) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    return minus(point_at(vertices, end), point_at(vertices, start))
 
 
 @kernel
@@ -52,7 +37,7 @@ def _others(faces: np.ndarray, face: int, vertex: int) -> tuple[int, int]:
 @kernel
 def _add_plane(quadrics: np.ndarray, vertices: np.ndarray, vertex: int, normal: Point, weight: float) -> None:
     """Add the squared distance to the plane through a vertex: ten coefficients, then the sum of weights."""
-    length = np.sqrt(_dot(normal, normal))
+    length = np.sqrt(dot(normal, normal))
     if length > 0:
         x, y, z = normal[0] / length, normal[1] / length, normal[2] / length
         d = -(x * vertices[vertex, 0] + y * vertices[vertex, 1] + z * vertices[vertex, 2])
@@ -67,10 +52,10 @@ def vertex_quadrics(vertices: np.ndarray, faces: np.ndarray, regions: np.ndarray
     starts, members = _faces_by_vertex(faces, len(vertices))
     quadrics = np.zeros((len(vertices), 11))
     for face in range(len(faces)):
-        normal = _cross(
+        normal = cross(
             _between(vertices, faces[face, 0], faces[face, 1]), _between(vertices, faces[face, 0], faces[face, 2])
         )
-        size = _dot(normal, normal) ** 0.25
+        size = dot(normal, normal) ** 0.25
         for k in range(3):
             start, end = faces[face, k], faces[face, (k + 1) % 3]
             _add_plane(quadrics, vertices, start, normal, size)
@@ -83,7 +68,7 @@ def vertex_quadrics(vertices: np.ndarray, faces: np.ndarray, regions: np.ndarray
             if border:
                 edge = _between(vertices, start, end)
                 for vertex in (start, end):
-                    _add_plane(quadrics, vertices, vertex, _cross(edge, normal), 4 * np.sqrt(_dot(edge, edge)))
+                    _add_plane(quadrics, vertices, vertex, cross(edge, normal), 4 * np.sqrt(dot(edge, edge)))
     return quadrics
 
 
@@ -103,24 +88,24 @@ def _square_to_triangle(vertices: np.ndarray, point: int, a: int, b: int, c: int
     nearest, inside = np.inf, True
     for start, end in ((a, b), (b, c), (c, a)):
         edge, offset = _between(vertices, start, end), _between(vertices, start, point)
-        inside &= _dot(_cross(edge, offset), normal) > 0
-        along = min(max(_dot(edge, offset) / (_dot(edge, edge) + 1e-30), 0.0), 1.0)
-        nearest = min(nearest, _dot(offset, offset) - along * (2 * _dot(edge, offset) - along * _dot(edge, edge)))
-    return _dot(_between(vertices, a, point), normal) ** 2 / _dot(normal, normal) if inside else max(nearest, 0.0)
+        inside &= dot(cross(edge, offset), normal) > 0
+        along = min(max(dot(edge, offset) / (dot(edge, edge) + 1e-30), 0.0), 1.0)
+        nearest = min(nearest, dot(offset, offset) - along * (2 * dot(edge, offset) - along * dot(edge, edge)))
+    return dot(_between(vertices, a, point), normal) ** 2 / dot(normal, normal) if inside else max(nearest, 0.0)
 
 
 @kernel
 def _distance_left(vertices: np.ndarray, faces: np.ndarray, fan: np.ndarray, source: int, target: int) -> float:
     """How far `source` is from its faces once they hang from `target`; infinite if one of them would fold over."""
     step = _between(vertices, source, target)
-    nearest = _dot(step, step)
+    nearest = dot(step, step)
     for face in fan:
         b, c = _others(faces, face, source)
         if target != b and target != c:
-            before = _cross(_between(vertices, source, b), _between(vertices, source, c))
-            after = _cross(_between(vertices, target, b), _between(vertices, target, c))
-            if _dot(before, before) > 1e-24 and _dot(before, after) <= 0.3 * np.sqrt(
-                _dot(before, before) * _dot(after, after)
+            before = cross(_between(vertices, source, b), _between(vertices, source, c))
+            after = cross(_between(vertices, target, b), _between(vertices, target, c))
+            if dot(before, before) > 1e-24 and dot(before, after) <= 0.3 * np.sqrt(
+                dot(before, before) * dot(after, after)
             ):
                 return np.inf
             nearest = min(nearest, _square_to_triangle(vertices, source, target, b, c, after))
@@ -168,7 +153,7 @@ def _crushes(
     for face in fan:
         b, c = _others(faces, face, source)
         tip = b + c - target
-        if target not in (b, c) or _dot(_between(vertices, target, tip), _between(vertices, target, tip)) <= reach**2:
+        if target not in (b, c) or dot(_between(vertices, target, tip), _between(vertices, target, tip)) <= reach**2:
             continue
         left, at_either = 0, 0
         for other in members[starts[tip] : starts[tip + 1]]:
@@ -223,7 +208,7 @@ def collapse_pass(
                 cost = _mean_square(quadrics, vertices, source, target)
                 if cost <= tolerance**2:
                     # Among equals, as on a flat face, the nearest neighbour keeps triangles well shaped.
-                    targets[choices], costs[choices] = target, cost + 1e-7 * _dot(step, step)
+                    targets[choices], costs[choices] = target, cost + 1e-7 * dot(step, step)
                     marks[target] = True
                     choices += 1
         for choice in range(choices):

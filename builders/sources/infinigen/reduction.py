@@ -7,9 +7,8 @@ chooses new positions by average error alone, which tilts shelves and eats rods 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from copasg_builders.shapes import parts_of
 from copasg_builders.sources.infinigen.collapsing import collapse_pass, vertex_quadrics
 
 WELD = 1e-5
@@ -70,9 +69,8 @@ def weld(mesh: Mesh) -> Mesh:
 def drop_specks(mesh: Mesh, size: float) -> Mesh:
     """A welded mesh without its separate pieces under `size` metres, such as a cactus's spines, if others remain."""
     vertices, faces, regions = mesh
-    edges = np.repeat(faces[:, 0], 2), faces[:, 1:].ravel()
-    count, piece = connected_components(coo_array((np.ones(2 * len(faces), bool), edges), (len(vertices),) * 2))
-    low, high = np.full((count, 3), np.inf), np.full((count, 3), -np.inf)
+    piece = parts_of(faces, len(vertices))
+    low, high = np.full((piece.max() + 1, 3), np.inf), np.full((piece.max() + 1, 3), -np.inf)
     np.minimum.at(low, piece, vertices)
     np.maximum.at(high, piece, vertices)
     kept = (np.linalg.norm(high - low, axis=1) >= size)[piece[faces[:, 0]]]

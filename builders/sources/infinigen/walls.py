@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from copasg_builders.shapes import concatenated
 from copasg_builders.sources.infinigen.reduction import Mesh, weld
 
 SHORTEST = 0.25
@@ -67,9 +68,5 @@ def _deal(mesh: Mesh, guides: list[np.ndarray]) -> list[list[Mesh]]:
 
 
 def _joined(pieces: list[Mesh]) -> Mesh:
-    starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces)])
-    return Mesh(
-        np.concatenate([piece.vertices for piece in pieces]),
-        np.concatenate([piece.faces + start for piece, start in zip(pieces, starts)]),
-        np.concatenate([piece.regions for piece in pieces]),
-    )
+    vertices, faces = concatenated((piece.vertices, piece.faces) for piece in pieces)
+    return Mesh(vertices, faces, np.concatenate([piece.regions for piece in pieces]))

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from copasg_builders.shapes import rotation
 from copasg_builders.sources.rooms.chance import Count, shuffled
 from copasg_builders.sources.rooms.cloth import draped
 from copasg_builders.sources.rooms.contact import cast, posed
 from copasg_builders.sources.rooms.layout import DOWN, Layout
-from copasg_builders.sources.rooms.meshes import Mesh, rotation
+from copasg_builders.sources.rooms.meshes import Mesh
 from copasg_builders.sources.rooms.things import Model, Thing
 
 

@@ -5,6 +5,7 @@ from random import Random
 
 import numpy as np
 
+from copasg_builders.sources.nodes import vector
 from copasg_builders.sources.rooms.chance import Span
 from copasg_datasets.graph import Vector
 
@@ -37,5 +38,4 @@ def color(rng: Random, family: str, hue: float | None = None) -> np.ndarray:
 
 
 def linear(srgb: np.ndarray) -> Vector:
-    red, green, blue = (srgb**2.2).tolist()
-    return red, green, blue
+    return vector(srgb**2.2)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from copasg_builders.appearance import Appearance, Material
+from copasg_builders.shapes import parts_of
 from copasg_builders.sources.rooms import pictures
 from copasg_builders.sources.rooms.chance import weighted
 from copasg_builders.sources.rooms.decor import WHITE, Decor
-from copasg_builders.sources.rooms.meshes import parts_of
 from copasg_builders.sources.rooms.things import Model
 from copasg_datasets.graph import Vector
 
@@ -63,8 +63,9 @@ class Dresser:
         """Each book of a row or pile gets its own cover. Regions that are pale and grey are the pages."""
         covers = self._rng.sample(self._decor.covers, 7)
         pages = np.array([min(material.color) > 0.4 and np.ptp(material.color) < 0.1 for material in own])
-        regions = model.mesh.regions
-        chosen = np.where(pages[regions], len(covers), (parts_of(model.mesh) + regions) % len(covers))
+        mesh = model.mesh
+        books = parts_of(mesh.faces, len(mesh.vertices))[mesh.faces[:, 0]]
+        chosen = np.where(pages[mesh.regions], len(covers), (books + mesh.regions) % len(covers))
         return Appearance((*covers, _PAPER), chosen.astype(np.int32))
 
     def _wall_materials(self, model: Model) -> tuple[Material, ...]:

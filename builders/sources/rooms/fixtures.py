@@ -3,13 +3,14 @@
 import math
 from dataclasses import replace
 
+from copasg_builders.shapes import rotation
 from copasg_builders.sources.rooms.chance import Count, Span
 from copasg_builders.sources.rooms.cloth import draped
 from copasg_builders.sources.rooms.contact import fall
 from copasg_builders.sources.rooms.furniture import walls_for
 from copasg_builders.sources.rooms.joinery import rail
 from copasg_builders.sources.rooms.layout import GAP, Layout
-from copasg_builders.sources.rooms.meshes import block, merged, rotation
+from copasg_builders.sources.rooms.meshes import block, merged
 from copasg_builders.sources.rooms.plan import Wall
 from copasg_builders.sources.rooms.things import Model, Pose, Thing
 

@@ -8,6 +8,7 @@ from random import Random
 import numpy as np
 
 from copasg_builders.appearance import Light
+from copasg_builders.sources.nodes import vector
 from copasg_builders.sources.rooms.chance import weighted
 from copasg_builders.sources.rooms.plan import Plan
 from copasg_builders.sources.rooms.things import Model, Thing
@@ -36,7 +37,7 @@ def draw_lighting(rng: Random, plan: Plan, things: Sequence[Thing]) -> Lighting:
         yaw, rise = rng.choice(windows).pose.yaw + rng.uniform(-0.9, 0.9), rng.uniform(0.25, 0.9)
         direction = np.array([math.cos(yaw) * math.cos(rise), math.sin(yaw) * math.cos(rise), -math.sin(rise)])
         sun = rng.uniform(2, 5) * _between(_CANDLE, _NOON, 0.3 + 0.7 * rise)
-        lights.append(Light("sun", _vector(direction), _vector(sun), rng.uniform(0.01, 0.05)))
+        lights.append(Light("sun", vector(direction), vector(sun), rng.uniform(0.01, 0.05)))
     tint = _between(_CANDLE, _NOON, rng.uniform(0.25, 1))
     lamps = [thing for thing in things if thing.model.label == "light"]
     overhead = sum(not lamp.rests for lamp in lamps)
@@ -45,12 +46,12 @@ def draw_lighting(rng: Random, plan: Plan, things: Sequence[Thing]) -> Lighting:
     dark = daylight < 1 or not any(window.model.mesh.kinds[0] == "glass" for window in windows)
     for model in dict.fromkeys(lamp.model for lamp in lamps):
         if (dark and model.piece in ("ceiling light", "pendant")) or rng.random() < (0.8 if dark else 0.5):
-            glow[model] = _vector(tint * rng.uniform(1.5, 3))
+            glow[model] = vector(tint * rng.uniform(1.5, 3))
     for lamp in lamps:
         if lamp.model in glow:
             strength = rng.uniform(0.15, 0.4) if lamp.rests else plan.outline.area / overhead * rng.uniform(0.06, 0.1)
-            lights.append(Light("point", _vector(_bulb(lamp)), _vector(tint * strength), 0.1))
-    return Lighting(_vector(sky), tuple(lights), glow)
+            lights.append(Light("point", vector(_bulb(lamp)), vector(tint * strength), 0.1))
+    return Lighting(vector(sky), tuple(lights), glow)
 
 
 def _bulb(lamp: Thing) -> np.ndarray:
@@ -61,8 +62,3 @@ def _bulb(lamp: Thing) -> np.ndarray:
 
 def _between(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
     return first + (second - first) * share
-
-
-def _vector(values: np.ndarray) -> Vector:
-    x, y, z = values.tolist()
-    return x, y, z

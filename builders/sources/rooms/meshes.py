@@ -8,11 +8,8 @@ from typing import Self
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-_CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)], float)
-_SIDES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+from copasg_builders.shapes import box_mesh, concatenated, halved
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,19 +44,9 @@ class Mesh:
         return self.shifted(-np.append((low[:2] + high[:2]) / 2, low[2]))
 
 
-def rotation(axis: int, angle: float) -> np.ndarray:
-    """The (3, 3) right-handed turn about the x (0), y (1) or z (2) axis, in radians."""
-    matrix = np.eye(3)
-    first, second = (axis + 1) % 3, (axis + 2) % 3
-    matrix[first, first] = matrix[second, second] = np.cos(angle)
-    matrix[second, first], matrix[first, second] = np.sin(angle), -np.sin(angle)
-    return matrix
-
-
 def block(low: ArrayLike, high: ArrayLike, kind: str) -> Mesh:
     """The box between two opposite corners."""
-    start, end = np.minimum(low, high), np.maximum(low, high)
-    return _one_region(start + _CORNERS * (end - start), _halved(_SIDES), kind)
+    return _one_region(*box_mesh(low, high), kind)
 
 
 def prism(shape: shapely.Geometry, bottom: float, top: float, kind: str) -> Mesh:
@@ -72,7 +59,7 @@ def prism(shape: shapely.Geometry, bottom: float, top: float, kind: str) -> Mesh
     points, index = np.unique(np.concatenate([corners, edges]) @ [1, 1j], return_inverse=True)
     caps, (start, end) = index[: len(corners)].reshape(-1, 3), index[len(corners) :].reshape(-1, 2).T
     count = len(points)
-    sides = _halved(np.column_stack([start, end, end + count, start + count]))
+    sides = halved(np.column_stack([start, end, end + count, start + count]))
     vertices = np.concatenate([np.column_stack([points.real, points.imag, np.full(count, z)]) for z in (bottom, top)])
     return _one_region(vertices, np.concatenate([caps[:, ::-1], caps + count, sides]), kind)
 
@@ -81,7 +68,7 @@ def sheet(points: np.ndarray, kind: str) -> Mesh:
     """The surface through an (R, C, 3) grid of points."""
     index = np.arange(points.size // 3).reshape(points.shape[:2])
     quads = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], axis=-1)
-    return _one_region(points.reshape(-1, 3), _halved(quads.reshape(-1, 4)), kind)
+    return _one_region(points.reshape(-1, 3), halved(quads.reshape(-1, 4)), kind)
 
 
 def merged(meshes: Iterable[Mesh]) -> Mesh:
@@ -90,24 +77,8 @@ def merged(meshes: Iterable[Mesh]) -> Mesh:
     kinds = parts[0].kinds
     kinds += tuple(dict.fromkeys(kind for part in parts for kind in part.kinds if kind not in kinds))
     regions = [np.array([kinds.index(kind) for kind in part.kinds])[part.regions] for part in parts[1:]]
-    starts = np.cumsum([0] + [len(part.vertices) for part in parts])
-    return Mesh(
-        np.concatenate([part.vertices for part in parts]),
-        np.concatenate([part.faces + start for part, start in zip(parts, starts)]).astype(np.int32),
-        np.concatenate([parts[0].regions, *regions]),
-        kinds,
-    )
-
-
-def parts_of(mesh: Mesh) -> np.ndarray:
-    """(F,) the number of the connected part that each face belongs to."""
-    starts, ends = mesh.faces[:, :2].ravel(), mesh.faces[:, 1:].ravel()
-    edges = coo_array((np.ones(len(starts)), (starts, ends)), shape=(len(mesh.vertices),) * 2)
-    return connected_components(edges, directed=False)[1][mesh.faces[:, 0]]
-
-
-def _halved(quads: np.ndarray) -> np.ndarray:
-    return quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+    vertices, faces = concatenated((part.vertices, part.faces) for part in parts)
+    return Mesh(vertices, faces, np.concatenate([parts[0].regions, *regions]), kinds)
 
 
 def _one_region(vertices: np.ndarray, faces: np.ndarray, kind: str) -> Mesh:

@@ -9,11 +9,12 @@ from typing import Literal
 
 import numpy as np
 
+from copasg_builders.shapes import rotation
 from copasg_builders.sources.catalogue import Asset, assets
 from copasg_builders.sources.rooms.chance import Span
 from copasg_builders.sources.rooms.cloth import folded
 from copasg_builders.sources.rooms.joinery import wall_shelf
-from copasg_builders.sources.rooms.meshes import Mesh, rotation
+from copasg_builders.sources.rooms.meshes import Mesh
 from copasg_builders.sources.rooms.things import Model
 from copasg_datasets.errors import InputError
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from copasg_builders.shapes import rotation
 from copasg_builders.sources.catalogue import Asset
 from copasg_builders.sources.rooms.contact import posed
-from copasg_builders.sources.rooms.meshes import Mesh, rotation
+from copasg_builders.sources.rooms.meshes import Mesh
 
 _COMPASS = np.array([[math.cos(turn), math.sin(turn)] for turn in np.arange(8) * math.pi / 4 + 0.2]).T
 

@@ -13,9 +13,13 @@ from copasg_datasets.errors import InputError
 COMMANDS = (
     "annotate",
     "place",
+    "ask",
+    "cypher",
     "build",
     "evaluate",
+    "benchmark",
     "predict",
+    "view",
     "init",
     "export",
     "push",

@@ -2,4 +2,8 @@
 
 import lazy_loader
 
+from copasg_datasets.notebooks import show_rows
+
+show_rows()
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,6 @@
 from .builder import CopaSG as CopaSG
 from .camera import Camera as Camera
+from .drawing import draw_graph as draw_graph
 from .drawing import draw_row as draw_row
 from .errors import InputError as InputError
 from .graph import GraphObject as GraphObject
@@ -14,4 +15,5 @@ from .psg import export_psg as export_psg
 from .rows import array_from_row as array_from_row
 from .rows import arrays_from_table as arrays_from_table
 from .rows import graph_from_row as graph_from_row
+from .selection import Selection as Selection
 from .shards import open_split as open_split

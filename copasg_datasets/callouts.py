@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from copasg_datasets.classes import is_structure
-from copasg_datasets.predicates import KINDS, POSITIVE, PREDICATES, to_labels
+from copasg_datasets.predicates import INDEX, PREDICATES
+from copasg_datasets.selection import BORDERLINE, Listing
 
 # How much a reader learns from one more arrow of a predicate. Nearly every pair has a `view_*` relation.
 _INTEREST = {"on": 3.0, "front": 2.2, "next_to": 1.9, "above": 1.7, "left": 1.8, "right": 1.8, "behind": 1.6}
-_MAX_CANDIDATES = 2000
-_CURVE_POINTS = 33
+_MAX_CANDIDATES = 150
+_ALONG = np.linspace(0, 1, 33)[:, None]
+_SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (0.9, -0.9), (-0.9, -0.9), (0.9, 0.9), (-0.9, 0.9)])
+_BENDS = np.array([0.1, -0.1, 0.25, -0.25, 0.55, -0.55, 0.9, -0.9])
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +28,9 @@ class Caption:
 
 @dataclass(frozen=True, eq=False)
 class Arrow:
-    """`curve` is (K, 2), from the subject's anchor to the object's."""
+    """The relation in `row` of a listing. `curve` is (K, 2), from the subject's anchor to the object's."""
 
+    row: int
     curve: np.ndarray
     caption: Caption
 
@@ -45,98 +49,108 @@ class Layout:
     arrows: list[Arrow] = field(default_factory=list)
     names: dict[int, Caption] = field(default_factory=dict)
 
-    def add_relations(self, parameters: np.ndarray, areas: np.ndarray, count: int) -> None:
-        """Add up to `count` of the positive relations in (N, N, 13) `parameters`, of varied predicates and objects."""
-        subject, object_, predicate = np.nonzero(to_labels(parameters) == POSITIVE)
-        length = np.linalg.norm(self.anchors[subject] - self.anchors[object_], axis=1) / max(self.size)
-        weight = np.minimum(areas / areas.sum() / 0.004, 1) ** 0.5
-        weight *= [0.15 if is_structure(label) else 1 for label in self.labels]
-        scores = np.array([_INTEREST.get(name, 1.2) for name in PREDICATES])[predicate]
-        scores *= weight[subject] * weight[object_] * np.exp(-(((length - 0.2) / 0.25) ** 2))
-        # A lamp "next to 0 m" says less than that it touches.
-        scores[(predicate == PREDICATES.index("next_to")) & (parameters[subject, object_, predicate] == 0)] = 0
+    def add_relations(self, listing: Listing, areas: np.ndarray, count: int, focus: int | None = None) -> None:
+        """Add up to `count` relations, of varied predicates, verdicts and objects. Any number may meet at `focus`."""
+        subject, object_, predicate = listing.subject, listing.object, listing.predicate
+        scores = self._interest(listing, areas)
         uses: Counter[int] = Counter()
         for _ in range(_MAX_CANDIDATES):
             if len(self.arrows) >= count or not scores.any():
                 break
-            best = scores.argmax()
-            pair, kind = (int(subject[best]), int(object_[best])), predicate[best]
-            scores[best] = 0
-            if self._add_arrow(pair, _wording(kind, parameters[(*pair, kind)])):
-                uses.update(pair)
-                scores[predicate == kind] *= 0.35
+            best = int(scores.argmax())
+            pair = int(subject[best]), int(object_[best])
+            same_pair = ((subject == pair[0]) & (object_ == pair[1])) | ((subject == pair[1]) & (object_ == pair[0]))
+            # A comparison draws each arrow twice in one place, so the longer of its two captions has to fit.
+            text = max(listing.caption(best), listing.caption(best, predicted=True), key=self.measure)
+            if not self._add_arrow(best, pair, text):
+                # Only a shorter caption could still fit between these two.
+                scores[same_pair] *= 0.1
+                scores[best] = 0
+                continue
+            uses.update(pair)
+            scores[same_pair] = 0
+            scores[predicate == predicate[best]] *= 0.35
+            if listing.verdict is not None:
+                scores[listing.verdict == listing.verdict[best]] *= 0.5
+            if pair[1] != focus:
                 scores[object_ == pair[1]] *= 0.5
-                scores[np.isin(subject, pair) & np.isin(object_, pair)] = 0
-                for end in pair:
-                    scores[(subject == end) | (object_ == end)] *= 0.5 if uses[end] < 3 else 0
+            for end in set(pair) - {focus}:
+                scores[(subject == end) | (object_ == end)] *= 0.5 if uses[end] < 3 else 0
 
     def add_name(self, position: int) -> bool:
         """Put an object's label beside its anchor, if there is room."""
         if position in self.names:
             return True
         text = self.labels[position]
-        width, height = self.measure(text)
-        reach = np.array([width, height]) / 2 + 0.35 * height
-        for side in ((0, -1), (0, 1), (1, 0), (-1, 0), (0.9, -0.9), (-0.9, -0.9), (0.9, 0.9), (-0.9, 0.9)):
-            if caption := self._caption(text, self.anchors[position] + reach * side, [position]):
-                self.names[position] = caption
-                return True
-        return False
+        extent = np.array(self.measure(text))
+        boxes, free = self._boxes(extent, self.anchors[position] + (extent / 2 + 0.35 * extent[1]) * _SIDES, [position])
+        if free.any():
+            self.names[position] = Caption(text, boxes[free.argmax()])
+        return bool(free.any())
 
-    def _add_arrow(self, pair: tuple[int, int], text: str) -> bool:
-        start, end = self.anchors[list(pair)]
-        along = np.linspace(0, 1, _CURVE_POINTS)[:, None]
-        across = (end - start)[::-1] * (1, -1)
+    def _interest(self, listing: Listing, areas: np.ndarray) -> np.ndarray:
+        """How much each relation would tell as the first arrow: most between large objects that are not far apart."""
+        subject, object_, predicate = listing.subject, listing.object, listing.predicate
+        length = np.linalg.norm(self.anchors[subject] - self.anchors[object_], axis=1) / max(self.size)
+        weight = np.minimum(areas / max(areas.sum(), 1) / 0.004, 1) ** 0.5
+        weight *= [0.15 if is_structure(label) else 1 for label in self.labels]
+        scores = np.array([_INTEREST.get(name, 1.2) for name in PREDICATES])[predicate]
+        scores *= weight[subject] * weight[object_] * np.exp(-(((length - 0.2) / 0.25) ** 2))
+        # A lamp "next to 0 m" says less than that it touches.
+        scores[(predicate == INDEX["next_to"]) & (listing.parameter == 0)] *= 0.01
+        if listing.score is not None:
+            scores *= listing.score**4
+        if listing.verdict is not None:
+            scores[listing.verdict == BORDERLINE] = 0
+        return scores
+
+    def _add_arrow(self, row: int, pair: tuple[int, int], text: str) -> bool:
+        ends, extent = self.anchors[list(pair)], np.array(self.measure(text))
+        across = (ends[1] - ends[0])[::-1] * (1, -1)
         # Between close objects, only a wide bow leaves room for the caption.
-        for bend in (0.1, -0.1, 0.25, -0.25, 0.55, -0.55, 0.9, -0.9):
-            if abs(bend) > 0.1 and abs(bend) * np.linalg.norm(across) > 0.07 * max(self.size):
-                break
-            curve = start + along * (end - start) + 4 * along * (1 - along) * bend * across
-            caption = self._caption(text, curve[_CURVE_POINTS // 2], pair)
-            if not caption or _covers(caption.box, curve[[0, -1]], 1.1 * self.measure(text)[1]):
-                continue
-            if any(_covers(other.box, curve) for other in self._captions()) or not self._inside(curve):
-                continue
-            if any(_cross(curve[1:-1], arrow.curve[1:-1]) for arrow in self.arrows):
+        bends = _BENDS[(abs(_BENDS) <= 0.1) | (abs(_BENDS) * np.linalg.norm(across) <= 0.07 * max(self.size))]
+        curves = ends[0] + _ALONG * (ends[1] - ends[0]) + 4 * _ALONG * (1 - _ALONG) * bends[:, None, None] * across
+        boxes, free = self._boxes(extent, curves[:, len(_ALONG) // 2], pair)
+        free &= ~_covers(boxes, ends, 1.1 * extent[1]) & self._inside(curves)
+        for curve, box in zip(curves[free], boxes[free]):
+            if _covers(self._taken(), curve).any() or any(_cross(curve, arrow.curve) for arrow in self.arrows):
                 continue
             names = dict(self.names)
-            self.arrows.append(Arrow(curve, caption))
+            self.arrows.append(Arrow(row, curve, Caption(text, box)))
             if all(self.add_name(position) for position in pair):
                 return True
             self.arrows.pop()
             self.names = names
         return False
 
-    def _caption(self, text: str, centre: np.ndarray, also: Sequence[int]) -> Caption | None:
-        """A caption at `centre`, unless it would hide an arrow, a caption, or a named anchor or one of `also`."""
-        half = np.array(self.measure(text)) / 2
-        box, gap = np.concatenate([centre - half, centre + half]), half[1] * 0.4
-        blocked = (
-            not self._inside(box.reshape(2, 2))
-            or _covers(box, self.anchors[[*self.names, *also]], gap)
-            or any(_covers(box, arrow.curve, gap) for arrow in self.arrows)
-            or any((box[:2] < c.box[2:] + gap).all() and (c.box[:2] < box[2:] + gap).all() for c in self._captions())
-        )
-        hidden = any(_covers(other.box, self.anchors[list(also)], gap) for other in self._captions())
-        return None if blocked or hidden else Caption(text, box)
+    def _boxes(self, extent: np.ndarray, centres: np.ndarray, also: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """(K, 4) boxes at (K, 2) `centres`, and which hide no arrow, caption, named anchor or anchor of `also`."""
+        boxes, taken, gap = np.hstack([centres - extent / 2, centres + extent / 2]), self._taken(), extent[1] / 5
+        points = np.concatenate([self.anchors[[*self.names, *also]], *(arrow.curve for arrow in self.arrows)])
+        overlap = ((boxes[:, None, :2] < taken[:, 2:] + gap) & (taken[:, :2] < boxes[:, None, 2:] + gap)).all(axis=2)
+        free = self._inside(boxes.reshape(-1, 2, 2)) & ~_covers(boxes, points, gap) & ~overlap.any(axis=1)
+        return boxes, free & ~_covers(taken, self.anchors[list(also)], gap).any()
 
-    def _captions(self) -> list[Caption]:
-        return [*self.names.values(), *(arrow.caption for arrow in self.arrows)]
+    def _taken(self) -> np.ndarray:
+        captions = [*self.names.values(), *(arrow.caption for arrow in self.arrows)]
+        return np.array([caption.box for caption in captions]).reshape(-1, 4)
 
-    def _inside(self, points: np.ndarray) -> bool:
-        return bool(((points >= 0) & (points <= self.size)).all())
+    def _inside(self, points: np.ndarray) -> np.ndarray:
+        """(K,) whether all of (K, P, 2) points are in the picture."""
+        return ((points >= 0) & (points <= self.size)).all(axis=(1, 2))
 
 
-def _wording(predicate: int, parameter: float) -> str:
-    amount = {"angle": f" {parameter:.0f}°", "distance": f" {parameter:.2f} m", "flag": ""}
-    return PREDICATES[predicate] + amount[KINDS[predicate]]
-
-
-def _covers(box: np.ndarray, points: np.ndarray, margin: float = 0.0) -> bool:
-    return bool(((points > box[:2] - margin) & (points < box[2:] + margin)).all(axis=1).any())
+def _covers(boxes: np.ndarray, points: np.ndarray, margin: float = 0.0) -> np.ndarray:
+    """(K,) whether each of (K, 4) boxes holds any of (P, 2) points."""
+    (left, top, right, bottom), (x, y) = boxes.T[..., None], points.T
+    return ((x > left - margin) & (x < right + margin) & (y > top - margin) & (y < bottom + margin)).any(axis=1)
 
 
 def _cross(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether two curves come closer than their own points are to each other, as any two that cross must."""
-    step = max(np.linalg.norm(np.diff(curve, axis=0), axis=1).max() for curve in (first, second))
-    return bool(np.linalg.norm(first[1:-1, None] - second[1:-1], axis=2).min() < 0.75 * step)
+    """Whether two curves come closer than their own points are to each other, as any two that cross must.
+
+    Their ends do not count, since arrows may meet at an object.
+    """
+    one, other = (curve[2:-2] @ (1, 1j) for curve in (first, second))
+    step = max(abs(np.diff(one)).max(), abs(np.diff(other)).max())
+    return bool(abs(one[:, None] - other).min() < 0.75 * step)

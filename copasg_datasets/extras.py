@@ -10,6 +10,8 @@ PACKAGE_OF_MODULE = {
     "assimp_py": "assimp-py",
     "dask": "dask[distributed]",
     "distributed": "dask[distributed]",
+    "fastapi": "gradio>=6.34,<7",
+    "gradio": "gradio>=6.34,<7",
     "neo4j": "neo4j",
     "pxr": "usd-core",
 }

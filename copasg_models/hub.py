@@ -1,4 +1,4 @@
-"""Publishing a model, a dataset or a metric on the Hugging Face Hub.
+"""Publishing a model, a dataset, a metric or an app on the Hugging Face Hub.
 
 Each kind lists the files that it consists of. No folder is ever uploaded whole, so nothing else in it can leak.
 """
@@ -6,9 +6,9 @@ Each kind lists the files that it consists of. No folder is ever uploaded whole,
 import html
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -57,12 +57,16 @@ Files = dict[str, Path | bytes]
 
 @dataclass(frozen=True)
 class Contents:
-    """A repository's type, card and other `files`, by path. Files beyond those go if they match the regex `stale`."""
+    """A repository's type, card and other `files`, by path, and a Space's `sdk`.
+
+    Files beyond those go if they match the regex `stale`.
+    """
 
     repo_type: str
     card: str
     files: Files
     stale: str | None = None
+    sdk: str | None = None
 
 
 def push_to_hub(
@@ -75,13 +79,47 @@ def push_to_hub(
     """
     folder = _find(path)
     gather = _dataset if (folder / MANIFEST).is_file() else _metric if _is_metric(folder) else _model
+    return _push(gather, folder, repo_id, private, token, progress)
+
+
+def push_app(
+    model: str | Path,
+    repo_id: str,
+    app: Contents,
+    *,
+    private: bool = True,
+    token: str | None = None,
+    progress: bool = True,
+) -> str:
+    """Publish the Space `app`, with a model for photos as its folder `model`. The rest is as in `push_to_hub`."""
+
+    def gather(folder: Path, repo_id: str, held: ExitStack) -> Contents:
+        files = _model(folder, repo_id, held).files
+        # The app has our package, so it needs neither the checkpoint's copy of the code nor its card's pictures.
+        needed = {f"model/{name}": file for name, file in files.items() if name.endswith((".json", ".safetensors"))}
+        return replace(app, files=needed | app.files)
+
+    config = _find(model) / "config.json"
+    if not config.is_file() or read_json(config).get("modality") != "rgb":
+        raise InputError(f"A Space shows a model that takes photos, such as {RELEASED[0]}, and {model} is not one.")
+    return _push(gather, config.parent, repo_id, private, token, progress)
+
+
+def _push(
+    gather: Callable[[Path, str, ExitStack], Contents],
+    folder: Path,
+    repo_id: str,
+    private: bool,
+    token: str | None,
+    progress: bool,
+) -> str:
     api, repo_id = _log_in(repo_id, token)
     with ExitStack() as held:
         contents = gather(folder, repo_id, held)
         with _plain_failures(api, repo_id):
             # The card is committed last, which is too late to hear that the Hub does not take its header.
             RepoCard(contents.card).validate(contents.repo_type)
-            url = open_repository(api, repo_id, contents.repo_type, private is not False)
+            url = open_repository(api, repo_id, contents.repo_type, private is not False, contents.sdk)
             _upload(api, repo_id, contents, progress)
     return url
 
@@ -165,7 +203,9 @@ def _metric(folder: Path, repo_id: str, held: ExitStack) -> Contents:
     # A Space shows a page where other repositories show their card.
     page = f'<!doctype html>\n<meta charset="utf-8">\n<pre style="white-space: pre-wrap">{html.escape(body)}</pre>\n'
     files: Files = {f"{repo_id.split('/')[1]}.py": folder / f"{folder.name}.py", "index.html": page.encode()}
-    return Contents("space", _card_text(header | {"sdk": "static"}, body), files | _pictures(carded, body))
+    return Contents(
+        "space", _card_text(header | {"sdk": "static"}, body), files | _pictures(carded, body), sdk="static"
+    )
 
 
 def _model(folder: Path, repo_id: str, held: ExitStack) -> Contents:
@@ -255,7 +295,7 @@ def _upload(api: HfApi, repo_id: str, contents: Contents, progress: bool) -> Non
             sent.update(sum(item.upload_info.size for item in batch))
 
     operations = [*deleted, *changed, card]
-    if len(operations) > FILES_PER_COMMIT:
+    if len(operations) > FILES_PER_COMMIT and contents.repo_type == "dataset":
         operations.insert(0, CommitOperationAdd(CARD, _UNFINISHED))
     commits = _batches(operations)
     for number, batch in enumerate(bar(commits, "Committing", unit="commit"), 1):

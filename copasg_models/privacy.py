@@ -8,12 +8,11 @@ from huggingface_hub import HfApi
 from .errors import InputError
 
 
-def open_repository(api: HfApi, repo_id: str, repo_type: str, private: bool) -> str:
+def open_repository(api: HfApi, repo_id: str, repo_type: str, private: bool, sdk: str | None = None) -> str:
     """Create a repository, or accept one that is as private as asked, and return its address.
 
     The Hub ignores `private` for one that exists. Changing it would hide or expose its whole history, so we never do.
     """
-    sdk = "static" if repo_type == "space" else None
     url = api.create_repo(repo_id, repo_type=repo_type, private=private, exist_ok=True, space_sdk=sdk)
     if bool(api.repo_info(url.repo_id, repo_type=repo_type).private) == private:
         return str(url)

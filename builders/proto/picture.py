@@ -16,9 +16,9 @@ from copasg_builders.rendering.renderer import Renderer
 from copasg_builders.scene import Scene, SceneObject
 from copasg_datasets.camera import Camera
 
-_REGION_COLOR = np.array([255, 45, 60])
+REGION_COLOR = np.array([255, 45, 60])
 _POSE_LOOK = Appearance((Material(color=(0.02, 0.25, 0.9)),))
-_FOV, _ELEVATION = 40.0, np.radians(55)
+FOV, _ELEVATION = 40.0, np.radians(55)
 
 
 def draw_region(region: Region, poses: Sequence[Pose] = (), width: int = 960, height: int = 720) -> Image.Image:
@@ -28,38 +28,38 @@ def draw_region(region: Region, poses: Sequence[Pose] = (), width: int = 960, he
     anchors = sorted((scene.objects[term.anchor].bounds for term in wanted_terms(region.points_set)), key=np.ptp)
     marked = [SceneObject("region", "region", scene.frame.to_scene(vertices), faces)] if len(faces) else []
     focus = np.concatenate([item.bounds for item in marked] or anchors)
-    camera = _camera(focus, scene.bounds.mean(axis=0), width, height)
+    camera = camera_over(focus, scene.bounds.mean(axis=0), width, height)
     placed = [replace(pose.placed, appearance=_POSE_LOOK) for pose in poses]
-    view = Renderer(Caster(Scene((*_opened(scene), *placed), sky=(1.0, 1.0, 1.0)))).render(camera)
+    view = Renderer(Caster(Scene((*opened(scene).values(), *placed), sky=(1.0, 1.0, 1.0)))).render(camera)
     image = view.image.astype(float)
     if marked:
         skin = Renderer(Caster(Scene(tuple(marked)))).render(camera)
         hidden = (view.depth > 0) & (view.depth < skin.depth)
         opacity = (np.where(hidden, 0.18, 0.6) * (skin.depth > 0))[..., None]
-        image += opacity * (_REGION_COLOR * (0.55 + 0.45 * np.abs(skin.normals[..., 2:])) - image)
+        image += opacity * (REGION_COLOR * (0.55 + 0.45 * np.abs(skin.normals[..., 2:])) - image)
     return Image.fromarray(image.round().astype(np.uint8))
 
 
-def _camera(focus: np.ndarray, middle: np.ndarray, width: int, height: int) -> Camera:
+def camera_over(focus: np.ndarray, middle: np.ndarray, width: int, height: int) -> Camera:
     """A camera that frames (K, 3) points and their surroundings, from the side on which the scene's middle lies."""
     low, high = focus.min(axis=0), focus.max(axis=0)
     target = (low + high) / 2
     yaw = np.arctan2(*(middle - target)[1::-1]) + 0.3
-    distance = (np.linalg.norm(high - low) / 2 + 0.8) / np.tan(np.radians(_FOV / 2)) * width / height
+    distance = (np.linalg.norm(high - low) / 2 + 0.8) / np.tan(np.radians(FOV / 2)) * width / height
     toward = np.array([np.cos(yaw) * np.cos(_ELEVATION), np.sin(yaw) * np.cos(_ELEVATION), np.sin(_ELEVATION)])
-    return Camera.looking_at(target + distance * toward, target, _FOV, width, height)
+    return Camera.looking_at(target + distance * toward, target, FOV, width, height)
 
 
-def _opened(scene: Scene) -> list[SceneObject]:
-    """The objects without ceilings, or any other roof: the level faces of wide objects near the top of the scene."""
+def opened(scene: Scene) -> dict[int, SceneObject]:
+    """The objects by id, without ceilings or any other roof: the level faces of wide objects near the scene's top."""
     (*_, bottom), (*_, top) = scene.bounds
-    opened = []
-    for item in scene.objects:
+    kept = {}
+    for id_, item in enumerate(scene.objects):
         wide = np.prod(np.ptp(item.bounds, axis=0)[:2]) > np.prod(np.ptp(scene.bounds, axis=0)[:2]) / 50
         high = item.vertices[item.faces, 2].min(axis=1) > top - (top - bottom) / 10
         keep = ~(wide & (top - bottom > 2) & high & level_faces(item.vertices, item.faces))
         if item.label.lower() != "ceiling" and keep.any():
             materials = item.appearance.face_materials
             look = replace(item.appearance, face_materials=None if materials is None else materials[keep])
-            opened.append(replace(item, faces=item.faces[keep], appearance=look))
-    return opened or list(scene.objects)
+            kept[id_] = replace(item, faces=item.faces[keep], appearance=look)
+    return kept or dict(enumerate(scene.objects))

@@ -1,21 +1,37 @@
-"""Publish a model, a dataset or a metric on the Hugging Face Hub with its card, privately unless you say otherwise."""
+"""Publish a model, a dataset, a metric or the photo page on the Hugging Face Hub, privately unless you say so."""
 
 import argparse
 import sys
+
+from copasg_datasets.errors import InputError
+from copasg_datasets.extras import needing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help="a folder, or the name of a released model or of a metric")
     parser.add_argument("repo_id", metavar="REPO_ID", help="OWNER/NAME, or a NAME in your own account")
     parser.add_argument("--public", action="store_true", help="let everyone see it")
+    parser.add_argument("--space", action="store_true", help="publish the viewer's photo page, with PATH as its model")
+    parser.add_argument("--segmenter", help="with --space: what finds the objects, as in `copasg predict`")
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.segmenter and not args.space:
+        raise InputError("--segmenter is for --space.")
+
     from transformers.utils import logging
 
-    from copasg_models.hub import push_to_hub
+    from copasg_models.hub import push_app, push_to_hub
 
     if not (progress := sys.stderr.isatty()):
         logging.disable_progress_bar()
-    url = push_to_hub(args.path, args.repo_id, private=not args.public, progress=progress)
+    if args.space:
+        from copasg_cli.viewer.space import space_contents
+
+        with needing("A Space"):
+            import gradio
+        app = space_contents(gradio.__version__, args.segmenter)
+        url = push_app(args.path, args.repo_id, app, private=not args.public, progress=progress)
+    else:
+        url = push_to_hub(args.path, args.repo_id, private=not args.public, progress=progress)
     print(f"Pushed {args.path} to {url} ({'public' if args.public else 'private'}).")

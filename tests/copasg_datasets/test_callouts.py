@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from copasg_datasets import PREDICATES, to_labels
 from copasg_datasets.callouts import Layout
+from copasg_datasets.selection import Selection, select
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)
@@ -17,7 +18,7 @@ def test_arrows_are_true_and_captions_do_not_overlap(count):
     parameters[np.diag_indices(count)] = np.nan
     layout = Layout((900, 900), anchors, ["thing"] * count, lambda text: (9 * len(text), 22))
 
-    layout.add_relations(parameters, np.ones(count), 10)
+    layout.add_relations(select(parameters, Selection()), np.ones(count), 10)
 
     assert 3 <= len(layout.arrows) <= 10
     for arrow in layout.arrows:

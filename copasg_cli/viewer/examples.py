@@ -1,0 +1,37 @@
+"""What the scene page's boxes hold at first, so that its first screen shows a region."""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+
+from copasg_builders.scene import Scene
+from copasg_datasets.classes import is_structure
+
+_TELLING = ("sofa", "bed", "table", "shelf")
+
+
+class Examples(NamedTuple):
+    """A request in words and as an expression, and a question in words and in Cypher."""
+
+    request: str
+    expression: str
+    question: str
+    query: str
+
+
+def examples_for(scene: Scene) -> Examples:
+    """Examples about the scene's main piece of furniture or, if it has none that we know, about a typical object."""
+    things = [item for item in scene.objects if not is_structure(item.label)] or list(scene.objects)
+    things.sort(key=lambda item: -np.ptp(item.bounds, axis=0).prod())
+    known = (item for label in _TELLING for item in things if item.label == label)
+    anchor = next(known, things[len(things) // 4])
+    label, alike = anchor.label, [item for item in things if item.label == anchor.label]
+    words, text = f"the {label}", json.dumps(label, ensure_ascii=False)
+    if label != "shelf" and all(item.front is not None for item in alike):
+        request = f"in front of {words}, within 1 m of it", f"front({text}, 10) & next_to({text}, 1)"
+    elif label == "table":
+        request = f"on {words}", f"on({text})"
+    else:
+        request = f"within 20 cm of {words}", f"next_to({text}, 0.2)"
+    return Examples(*request, f"What is next to {words}?", f"MATCH (a)-[:next_to]->({{label: {text}}}) RETURN a.name")

@@ -10,8 +10,7 @@ PACKAGE_OF_MODULE = {
     "assimp_py": "assimp-py",
     "dask": "dask[distributed]",
     "distributed": "dask[distributed]",
-    "fastapi": "gradio>=6.34,<7",
-    "gradio": "gradio>=6.34,<7",
+    **dict.fromkeys(("fastapi", "gradio", "starlette", "uvicorn"), "gradio>=6.34,<7"),
     "neo4j": "neo4j",
     "pxr": "usd-core",
 }

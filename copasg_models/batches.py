@@ -10,12 +10,12 @@ from copasg_datasets.classes import is_structure
 from copasg_datasets.predicates import to_labels
 from copasg_models.cache import Cache, Tensors
 from copasg_models.configuration_copasg import LABEL_MODES
+from copasg_models.examples import NO_RELATION
 from copasg_models.processing_copasg import collate
 from copasg_models.settings import Settings
 
 _OF_VIEW = {"features", "frame", "intrinsics", "up", "focal", "camera_height"}
 _OF_PAIRS = {"borders", "parameters"}
-_NO_RELATION = -2
 
 
 class Batches:
@@ -64,7 +64,7 @@ class Batches:
 
 def flags_of(parameters: torch.Tensor) -> torch.Tensor:
     """(..., 2, 13) labels in both modes: 1, 0, or -1 for ignored."""
-    values = np.where(parameters.numpy() == _NO_RELATION, np.float32("nan"), parameters.numpy())
+    values = np.where(parameters.numpy() == NO_RELATION, np.float32("nan"), parameters.numpy())
     return torch.from_numpy(np.stack([to_labels(values, mode) for mode in LABEL_MODES], axis=-2))  # type: ignore[arg-type]
 
 

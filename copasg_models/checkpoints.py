@@ -92,7 +92,8 @@ def new_model(
     config = model_class.config_class(**vocabulary | options)
     backbone = _pretrained_backbone(config.backbone_name) if config.backbone_name else None
     if backbone:
-        config.backbone_config = Dinov2Config(**backbone.config.to_dict())
+        # Its `_name_or_path` may be a folder on this machine, which a published checkpoint must not name.
+        config.backbone_config = Dinov2Config(**backbone.config.to_dict() | {"_name_or_path": ""})
     if (processor or {}).get("modality", config.modality) != config.modality:
         raise InputError("The processor takes the model's `modality`. Set it under `model`.")
     settings = {"modality": config.modality, "patch_size": getattr(config.backbone_config, "patch_size", 14)}

@@ -23,6 +23,8 @@ from copasg_models.inputs import read_depth, read_image, resample
 from copasg_models.modeling_copasg import MIRRORED, swapped
 
 FOOTPRINT_CORNERS = 16
+NO_RELATION = -2
+"""Stands for NaN in a label, where -1 is an unknown relation."""
 _SHAPES = (3 / 4, 3 / 4, 1, 3 / 2, 3 / 2, 16 / 9, 4 / 3)
 """Widths over heights of users' photos."""
 
@@ -184,7 +186,7 @@ def labels_of(
     ids = np.array(objects["id"], int)[kept]
     sign = np.array([-1 if example.variation.mirrored else 1, 1, 1])
     level = np.stack([np.cross(camera.level_forward, UP), camera.level_forward])[:, :2].T * sign[:2]
-    parameters = np.nan_to_num(example.parameters[np.ix_(kept, kept)], nan=-2)
+    parameters = np.nan_to_num(example.parameters[np.ix_(kept, kept)], nan=NO_RELATION)
     if example.variation.mirrored:
         parameters = parameters[..., swapped(list(PREDICATES), MIRRORED)]
     where = pixels_of(inputs["points"].numpy(), size[::-1])

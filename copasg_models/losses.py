@@ -8,6 +8,8 @@ from torch.nn import functional
 
 from .configuration_copasg import SceneGraphConfig
 
+_RADIAN = 180 / torch.pi
+
 
 def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
     """The mean of `values` under `weights` that broadcast to them; 0 if nothing has weight."""
@@ -48,7 +50,7 @@ def relation_losses(
     # A distance always exists, so that flag has no negatives to balance against.
     weights = torch.where(shares > 0.99, 1, ((1 - shares) / shares) ** config.balance)
     losses = {"flags": flag_loss(logits, labels["flags"].masked_fill(~pairs[..., None, None], -1), weights)}
-    for kind, equation, unit, most in (("angle", angle_loss, 57.3, 90), ("distance", distance_loss, 1, torch.inf)):
+    for kind, equation, unit, most in (("angle", angle_loss, _RADIAN, 90), ("distance", distance_loss, 1, torch.inf)):
         columns = [index for index, predicate in enumerate(config.predicates) if predicate["kind"] == kind]
         predicted, true = parameters[..., columns], labels["parameters"][..., columns].float()
         holds, true = (true >= 0) & pairs[..., None], true.clamp(min=0)

@@ -12,6 +12,7 @@ from transformers import PreTrainedModel
 
 from .box_geometry import PAIR_FEATURES, relate_boxes
 from .configuration_copasg import OnePassConfig
+from .errors import InputError
 from .layers import PairDecoder, RelationHeads, box_pair_features, mlp, squash
 from .modeling_copasg import MIRRORED, Prediction, SceneGraphModel, Views, swapped, symmetrise
 from .onepass_stages import IMAGE_PAIR_FEATURES, BoxStage, CameraStage, DepthStage, ImageStage, measured_surfaces
@@ -27,6 +28,8 @@ class OnePassModel(SceneGraphModel):
 
     def __init__(self, config: OnePassConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config, backbone)
+        if [predicate["kind"] for predicate in config.predicates] != ["angle"] * 10 + ["distance", "flag", "flag"]:
+            raise InputError("The one-pass model works out copasg's 13 predicates in space, and can have no others.")
         self.image_stage = ImageStage(config)
         self.camera_stage = CameraStage(config)
         self.depth_stage = DepthStage(config) if config.modality == "rgb" else None

@@ -266,16 +266,8 @@ class BoxStage(nn.Module):
         cues = [4 * offsets / size[:, :, None], squash(offsets, 0.1), normals, votes, views.points[..., [2, 3, 7, 8]]]
         hidden = self.points(torch.cat([*cues, points[..., 2:] - lowest[:, None]], dim=-1)).relu()
         heights = torch.cat([low[..., 2:], high[..., 2:]], dim=-1) - lowest
-        summary = [
-            middle / 2,
-            low / 2,
-            high / 2,
-            (high - low + 0.01).log() / 2,
-            squash(heights, 0.1),
-            size.log(),
-            lowest,
-        ]
-        summary = [*summary[:-1], lowest.expand_as(size), 2 * own, common]
+        summary = [middle / 2, low / 2, high / 2, (high - low + 0.01).log() / 2, squash(heights, 0.1), size.log()]
+        summary += [lowest.expand_as(size), 2 * own, common]
         tokens = add_to_objects(
             tokens, self.pooled(torch.cat([_pool(hidden), torch.cat(summary, -1).to(hidden.dtype)], -1))
         )

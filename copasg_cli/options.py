@@ -16,7 +16,7 @@ def count(text: str) -> int:
 
 def add_frame_options(parser: argparse.ArgumentParser, prefix: str, whose: str) -> None:
     parser.add_argument(f"--{prefix}up", choices=("y", "z"), type=str.lower, help=f"{whose} up axis")
-    parser.add_argument(f"--{prefix}unit", choices=("m", "cm", "mm", "in"), type=str.lower, help=f"{whose} unit")
+    parser.add_argument(f"--{prefix}unit", choices=("m", "cm", "mm", "in", "ft"), type=str.lower, help=f"{whose} unit")
 
 
 def add_scene_options(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +31,23 @@ def add_view_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--cameras", metavar="FILE", help="JSON with your cameras, in the file's axes and unit")
     group.add_argument("--views", metavar="N", type=count, help="place N cameras in free space")
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="seed for all that is random (default: 0)")
+
+
+def add_database_options(parser: argparse.ArgumentParser) -> None:
+    """Which view of a graph is loaded, and into which database."""
+    parser.add_argument("--view", metavar="N", type=int, help="the view whose camera counts (default: the first, 0)")
+    parser.add_argument(
+        "--neo4j", metavar="URI", help="use this Neo4j server, with NEO4J_USERNAME and NEO4J_PASSWORD if they are set"
+    )
+
+
+def add_llm_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--llm",
+        metavar="MODEL",
+        help="what reads plain words in place of the small local model: any model of `transformers`, or one on an "
+        "OpenAI-compatible server, as in phi4@http://localhost:11434/v1 (a key goes in COPASG_LLM_KEY)",
+    )
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:

@@ -5,6 +5,7 @@ A request is parsed into Python's syntax tree, and only the few kinds of node be
 
 import ast
 import operator
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,9 @@ from copasg_builders.proto.space import Space
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
-from copasg_datasets.predicates import index_of
+from copasg_datasets.graph import SceneGraph
+from copasg_datasets.predicates import PREDICATES, index_of
+from copasg_reasoning.language.text import check_length
 
 MAX_CHARACTERS, MAX_TERMS = 4000, 50
 
@@ -24,6 +27,15 @@ EXAMPLE = 'on("table") & next_to("Lamp_02", 0.5) - front("sofa", 10)'
 _OPERATORS = {ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.Sub: operator.sub}
 # Word processors and chat programs put these in place of what was typed.
 _PLAIN = str.maketrans("“”„‘’–—−\u00a0\n\r\t", '"""\'\'---    ')
+_CALLED = "|".join(PREDICATES)
+_CODE = re.compile(
+    rf"""^[\s(]*(\w+\(|\w+\s*\(\s*["']|({_CALLED})\s*\()  # It opens with a call,
+    | \b({_CALLED})(\(|\[|"|\s*\(\s*["'])                   # or calls a predicate later,
+    | \b(next_to|view_(front|behind|left|right))\b          # or spells one as only code does,
+    | ["']\)\s*[-&|] | "\s*[&|]                             # or joins terms.
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 Request = Callable[[Space, Camera | None, bool], Region]
 
@@ -33,10 +45,43 @@ def place(
     request: str,
     camera: Camera | None = None,
     line_of_sight: bool = False,
+    llm: str | None = None,
 ) -> Region:
-    """The region in which a new object would fulfil a request. Pass a `Space` to ask about one scene many times."""
-    build = parse(request)
-    return build(scene if isinstance(scene, Space) else Space(scene), camera, line_of_sight)
+    """The region in which a new object would fulfil a request, which is an expression or plain words.
+
+    Pass a `Space` to ask about one scene many times.
+    """
+    check(request)
+    space = scene if isinstance(scene, Space) else Space(scene)
+    return parse(to_expression(request, space.scene, llm))(space, camera, line_of_sight)
+
+
+def to_expression(words: str, scene: Scene | SceneGraph, llm: str | None = None, plain: bool = False) -> str:
+    """The expression for a request. One that is an expression already comes back as it is, and loads no model.
+
+    `llm` and `plain` are as for `ask`.
+    """
+    check(words)
+    if is_expression(words):
+        return words
+    from copasg_reasoning.language.placing import translate
+
+    expression = translate(words, scene, llm, plain)
+    parse(expression)
+    return expression
+
+
+def is_expression(request: str) -> bool:
+    """Whether a request is meant as an expression, even a mistyped one. That gets its error, and is never guessed at."""
+    return bool(_CODE.search(request.translate(_PLAIN))) or not any(letter.isalpha() for letter in request)
+
+
+def check(request: str) -> None:
+    """Refuse a faulty expression or too many words, before a scene or a model is loaded."""
+    if is_expression(request):
+        parse(request)
+    else:
+        check_length("request", request)
 
 
 def parse(request: str) -> Request:

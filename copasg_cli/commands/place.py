@@ -2,15 +2,21 @@
 
 import argparse
 import json
+import sys
 from typing import Any
 
-from copasg_cli.options import add_frame_options, add_scene_options, check_outputs, count
+from copasg_cli.options import add_frame_options, add_llm_option, add_scene_options, check_outputs, count
 from copasg_datasets.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scene", metavar="SCENE", help="a scene file")
-    parser.add_argument("request", metavar="REQUEST", help="""such as 'on("table") & next_to("sofa", 0.5)'""")
+    parser.add_argument(
+        "request",
+        metavar="REQUEST",
+        help="""plain words, or an expression such as 'on("table") & next_to("sofa", 0.5)'""",
+    )
+    add_llm_option(parser)
     add_scene_options(parser)
     parser.add_argument("--cameras", metavar="FILE", help="JSON with the one camera that view_* predicates refer to")
     parser.add_argument("--line-of-sight", action="store_true", help="directions stop at other objects")
@@ -33,18 +39,26 @@ def run(args: argparse.Namespace) -> None:
 
     import copasg_builders as builders
     from copasg_builders.sources.files import read_mesh
-    from copasg_reasoning import place
+    from copasg_reasoning.placement import check, place, to_expression
+    from copasg_reasoning.tables import printable
 
+    check(args.request)
     scene = builders.read_scene(args.scene, up=args.up, unit=args.unit, objects=args.objects)
     cameras = builders.read_cameras(args.cameras, scene.frame) if args.cameras else []
     if len(cameras) > 1:
         raise InputError(f"{args.cameras} has {len(cameras)} cameras, but a request is seen from one.")
-    region = place(scene, args.request, scene.frame.camera_to_file(cameras[0]) if cameras else None, args.line_of_sight)
+    expression = to_expression(args.request, scene, args.llm)
+    if expression != args.request:
+        # At once, since it explains any error that follows.
+        print(printable(expression), file=sys.stderr if args.json else sys.stdout, flush=True)
+    region = place(scene, expression, scene.frame.camera_to_file(cameras[0]) if cameras else None, args.line_of_sight)
     shape = read_mesh(args.mesh, args.mesh_up, args.mesh_unit) if args.mesh else args.size
     poses = builders.find_poses(region, shape, args.count) if shape else []
     result: dict[str, Any] = {"volume": region.volume, "points": region.points(args.count).round(5).tolist()}
     extras = {"area": region.area, "empty": region.why_empty(), "poses": shape and [pose.to_dict() for pose in poses]}
     result |= {key: value for key, value in extras.items() if value is not None}
+    if expression != args.request:
+        result["expression"] = expression
     if args.vdb:
         builders.write_vdb(region, args.vdb)
     if args.picture:

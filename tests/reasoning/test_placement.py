@@ -82,4 +82,4 @@ def test_anything_else_is_refused_and_never_run(request_, tmp_path):
 @given(st.lists(st.sampled_from([*"()&|-,\"' 1.\\", "on", "next_to", "cup", '"cup"', "on(cup)", "é"]), max_size=12))
 def test_any_text_gives_a_region_or_a_message(parts):
     with suppress(InputError):
-        assert place(SPACE, "".join(parts)).contains(ON_TABLE) in (True, False)
+        assert parse("".join(parts))(SPACE, None, False).contains(ON_TABLE) in (True, False)

@@ -1,0 +1,1 @@
+"""From plain words to queries and placement expressions."""

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, tee
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -18,15 +18,21 @@ from copasg_metrics.scoring import score_views
 from copasg_metrics.views import View
 from copasg_models.cache import Cache, Encoder, Tensors
 from copasg_models.configuration_copasg import LABEL_MODES
-from copasg_models.examples import Example, SceneCopy, scenes_of
+from copasg_models.examples import SceneCopy, examples_of, scenes_of
 from copasg_models.modeling_copasg import SceneGraphModel
 from copasg_models.processing_copasg import SceneGraphProcessor, collate
+from copasg_models.sgdet import Detection, Segmenter, detect, matched
 
 _PAIRS_AT_ONCE = 12_000
 
 Place = tuple[SceneCopy, int]
 Predicted = tuple[np.ndarray, np.ndarray]
 """A view's (N, N, 2, 13) logits and (N, N, 13) parameters."""
+Record = tuple[Predicted, dict[str, Any]]
+"""A prediction, and the other fields of its `View`."""
+
+RANKED = tuple(name for name in TABLE_3 if name != "next_to")
+"""Table 3 has no AP for the distance, so neither label mode's mean has."""
 
 
 def evaluate(
@@ -37,17 +43,19 @@ def evaluate(
     views: int | None = None,
     intrinsics: bool = True,
     cache: str | Path | None = None,
+    segmenter: Segmenter | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """All metrics, from the true masks without their labels. The `options` are those of the metrics.
+    """All metrics, from the true masks without their labels (PredCls), or from those of a `segmenter` (SGDet).
 
     The top level has the thresholded labels and all 13 predicates, `exists` has the other label mode, and `table_3` the
     means over the columns of the paper's Table 3. `views` scores only so many, evenly spaced. A `cache` folder keeps
-    the backbone's features for the next call.
+    the backbone's features for the next call. The `options` are those of the metrics.
     """
     if tuple(model.config.predicate_names) != PREDICATES:
         raise InputError("The model's predicates are not the dataset's.")
-    Protocol.from_options(options)
+    if Protocol.from_options(options).multi_view and segmenter:
+        raise InputError("Several views need the true masks, as a segmenter's have no ids that the views share.")
     encoder, scenes = Encoder(model, processor), scenes_of([dataset], split)
     stored = Cache(encoder, scenes, cache or "", labelled=False)
     if not len(stored):
@@ -57,9 +65,15 @@ def evaluate(
     if cache:
         stored.fill()
     inputs = (cached_inputs(stored, index) for index in chosen) if cache else _fresh_inputs(encoder, places)
+    detections: Iterator[Detection] | None = None
+    if segmenter:
+        examples = chain.from_iterable(examples_of(places))
+        first, second = tee((view, detect(segmenter, encoder, one, view)) for one, view in zip(examples, inputs))
+        inputs, detections = (view | found["inputs"] for view, found in first), (found for _, found in second)
     predicted = predict_views(model, tqdm(inputs, "Predicting", len(chosen), unit="view"), encoder.dtype, intrinsics)
-    facts = {"split": split, "views": len(chosen), "protocol": "predcls", "intrinsics": intrinsics}
-    return score_predictions(places, predicted, **options) | facts
+    protocol = "sgdet" if segmenter else "predcls"
+    facts = {"split": split, "views": len(chosen), "protocol": protocol, "intrinsics": intrinsics}
+    return score_predictions(places, predicted, detections, **options) | facts
 
 
 def evenly_spaced(total: int, count: int | None) -> list[int]:
@@ -85,27 +99,48 @@ def predict_views(
             yield logits[:count, :count], parameters[:count, :count]
 
 
-def score_predictions(places: Sequence[Place], predicted: Iterable[Predicted], **options: Any) -> dict[str, Any]:
+def records_of(
+    places: Sequence[Place], predicted: Iterable[Predicted], detections: Iterable[Detection] | None = None
+) -> Iterator[Record]:
+    """Each prediction with its truth. With `detections`, the predictions are of their objects."""
+    records = zip(predicted, _truths(places))
+    if detections is None:
+        yield from records
+        return
+    for (prediction, fields), detection in zip(records, detections):
+        scores, parameters, truth = matched(*prediction, fields["truth"], detection)
+        yield (scores, parameters), fields | {"truth": truth, "detected": True}
+
+
+def score_records(records: Iterable[Record], metrics: Sequence[str], **options: Any) -> dict[str, Any]:
+    """Some `metrics`, from the flags of the `options`' label mode."""
+    protocol = Protocol.from_options(options)
+    flag = LABEL_MODES.index(protocol.mode)
+    views = (
+        View(predicted={"scores": scores[:, :, flag], "parameters": parameters}, **fields)
+        for (scores, parameters), fields in records
+    )
+    return score_views(views, metrics, protocol)
+
+
+def score_predictions(
+    places: Sequence[Place],
+    predicted: Iterable[Predicted],
+    detections: Iterable[Detection] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
     """The result of `evaluate`. The predictions wait in a temporary file, since each label mode reads them anew."""
     with TemporaryFile() as file:
-        for prediction, truth in zip(predicted, _truths(places)):
-            pickle.dump((prediction, truth), file)
-
-        def replay(mode: str) -> Iterator[View]:
-            file.seek(0)
-            for _ in places:
-                (logits, parameters), truth = pickle.load(file)
-                scores = logits[:, :, LABEL_MODES.index(mode)]
-                yield View(predicted={"scores": scores, "parameters": parameters}, **truth)
+        for record in records_of(places, predicted, detections):
+            pickle.dump(record, file)
 
         def scored(metrics: list[str], mode: str, **more: Any) -> dict[str, Any]:
-            return score_views(replay(mode), metrics, Protocol.from_options({"mode": mode, **options, **more}))
+            file.seek(0)
+            return score_records((pickle.load(file) for _ in places), metrics, **{"mode": mode, **options, **more})
 
-        # Table 3 has no AP for the distance, so neither label mode's mean has.
-        ranked = [name for name in TABLE_3 if name != "next_to"]
         table: dict[str, Any] = {}
         for mode in LABEL_MODES:
-            found = scored(["map"], mode, mean_over=ranked)
+            found = scored(["map"], mode, mean_over=RANKED)
             table |= {f"map_{mode}{key[3:]}": found[key] for key in ("map", "map_ci") if key in found}
         errors = scored(["mae"], "exists", mean_over=TABLE_3)
         table |= {key: value for key, value in errors.items() if key.startswith(("mae_angle", "mae_distance"))}
@@ -134,28 +169,22 @@ def summarise(result: dict[str, Any]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows]
     given = "with" if result["intrinsics"] else "without"
-    facts = f"{result['views']:,} views of the split `{result['split']}`, {given} intrinsics."
+    masks = " and with a segmenter's masks" if result["protocol"] == "sgdet" else ""
+    facts = f"{result['views']:,} views of the split `{result['split']}`, {given} intrinsics{masks}."
     return "\n".join(
         [*(f"| {' | '.join(line)} |" for line in lines), "", f"{facts} ng-mR@1000: {shown(result['ng_mr'], 100)}."]
     )
 
 
-def _examples(places: Sequence[Place]) -> Iterator[list[Example]]:
-    """The views, a scene at a time."""
-    for scene, group in groupby(places, lambda place: place[0]):
-        examples = scene.examples()
-        yield [examples[view] for _, view in group]
-
-
 def _fresh_inputs(encoder: Encoder, places: Sequence[Place]) -> Iterator[Tensors]:
-    for examples in _examples(places):
+    for examples in examples_of(places):
         features = encoder.features(examples) if "features" in encoder.keys else [{}] * len(examples)
         yield from (encoder.inputs(example) | more for example, more in zip(examples, features))
 
 
 def _truths(places: Sequence[Place]) -> Iterator[dict[str, Any]]:
     """Each view's fields of a `View`."""
-    for example in chain.from_iterable(_examples(places)):
+    for example in chain.from_iterable(examples_of(places)):
         fields = {name: example.row[name] for name in ("scene_id", "view_id")}
         name = "Scene {scene_id}, view {view_id}".format(**fields)
         yield {"name": name, "truth": example.parameters, "ids": example.row["objects"]["id"], **fields}

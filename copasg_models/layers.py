@@ -28,13 +28,19 @@ class Block(nn.Module):
         self.qkv, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.mlp = nn.Sequential(nn.Linear(width, expansion * width), nn.GELU(), nn.Linear(expansion * width, width))
 
-    def forward(self, tokens: Tensor, bias: Tensor | None = None) -> Tensor:
-        """(B, T, C) tokens; `bias` is added to the (B, heads, T, T) attention logits."""
+    def forward(self, tokens: Tensor, bias: Tensor | None = None, first: int | None = None) -> Tensor:
+        """(B, T, C) tokens, or only the `first` so many. `bias` is added to the (B, heads, T, T) attention logits."""
         query, key, value = (
             self.qkv(self.attention_norm(tokens)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         )
-        mixed = functional.scaled_dot_product_attention(query, key, value, bias)
-        tokens = tokens + self.merge(mixed.transpose(1, 2).flatten(2))
+        if bias is None and tokens.device.type == "cpu":
+            # On a CPU, the fused kernel's backward pass is up to ten times slower in bfloat16 than in float32.
+            with torch.autocast("cpu", enabled=False):
+                inputs = query[:, :, :first].float(), key.float(), value.float()
+                mixed = functional.scaled_dot_product_attention(*inputs).to(value.dtype)
+        else:
+            mixed = functional.scaled_dot_product_attention(query[:, :, :first], key, value, bias)
+        tokens = tokens[:, :first] + self.merge(mixed.transpose(1, 2).flatten(2))
         return tokens + self.mlp(self.mlp_norm(tokens))
 
 

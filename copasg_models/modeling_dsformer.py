@@ -11,7 +11,7 @@ from .configuration_copasg import LABEL_MODES, DSFormerConfig
 from .layers import Block, RelationHeads, mlp
 from .modeling_copasg import Prediction, SceneGraphModel, Views, class_loss
 
-_VALUES_AT_ONCE = 2**20
+_VALUES_AT_ONCE = 2**18
 """Pairs go through the blocks in groups of about so many token values, which bounds memory and suits the caches."""
 
 
@@ -37,14 +37,16 @@ class DSFormerModel(SceneGraphModel):
         patches = functional.adaptive_avg_pool2d(self.patches(last_layer).permute(0, 3, 1, 2), grid).flatten(2).mT
         shares = functional.adaptive_avg_pool2d(views.patch_shares, grid).flatten(2)
         boxes = views.boxes / views.frame.repeat(1, 2)[:, None]
-        code = functional.pad(sine_code(*grid, config.width), (0, 0, 2, 0)).to(patches)
+        code = sine_code(*grid, config.width).to(patches)
+        tokens = min(config.pair_tokens or len(code), len(code))
+        ranks = patch_ranks(shares) if tokens < len(code) else None
 
-        pairs = _sample(views.pairs, config.training_pairs) if self.training else views.pairs
+        pairs = _sample(views, config.training_pairs, config.overlap_odds) if self.training else views.pairs
         # A lone object is paired with itself, since classes come only from pairs.
         lone = views.object_mask & (views.object_mask.sum(1, keepdim=True) == 1)
         where = (pairs | torch.diag_embed(lone)).nonzero()
-        groups = where.split(len(where) + 1 if self.training else max(1, _VALUES_AT_ONCE // code.numel()))
-        hidden = torch.cat([self._encode(patches, shares, boxes, code, *group.T) for group in groups])
+        groups = where.split(len(where) + 1 if self.training else max(1, _VALUES_AT_ONCE // (tokens * config.width)))
+        hidden = torch.cat([self._encode(patches, shares, ranks, boxes, code, group) for group in groups])
         flags, values = self.heads(hidden)
         classes = self.classes(hidden).float().unflatten(-1, (2, len(config.classes)))
 
@@ -61,25 +63,26 @@ class DSFormerModel(SceneGraphModel):
         return Prediction(logits, parameters, sums / votes.clamp(min=1)[..., None], pairs, losses)
 
     def _encode(
-        self,
-        patches: Tensor,
-        shares: Tensor,
-        boxes: Tensor,
-        code: Tensor,
-        view: Tensor,
-        subject: Tensor,
-        object_: Tensor,
+        self, patches: Tensor, shares: Tensor, ranks: Tensor | None, boxes: Tensor, code: Tensor, pairs: Tensor
     ) -> Tensor:
-        """The (M, C) class tokens of M pairs."""
-        covered = torch.stack([shares[view, subject], shares[view, object_]], dim=-1)
+        """The (M, C) class tokens of (M, 3) `pairs`: each a view, a subject and an object."""
+        view, subject, object_ = pairs.T
+        if ranks is None:
+            kept = torch.arange(len(code), device=code.device)[None]
+        else:
+            wanted = ranks[view, subject].minimum(ranks[view, object_])
+            kept = wanted.topk(self.config.pair_tokens or 0, largest=False, sorted=False).indices
+        covered = torch.stack([shares[view[:, None], end[:, None], kept] for end in (subject, object_)], dim=-1)
         covered = torch.cat([covered, (1 - covered.sum(-1, keepdim=True)).clamp(min=0)], dim=-1)
         roles = self.config.role_gain * functional.normalize(self.roles.weight, dim=-1)
-        marked = patches.index_select(0, view) + covered @ roles
+        marked = functional.embedding(view[:, None] * len(code) + kept, patches.flatten(0, 1)) + covered @ roles
         location = self.location(torch.cat([boxes[view, subject], boxes[view, object_]], dim=-1))
         first = self.class_token.weight.to(marked.dtype).expand(len(view), -1)
         tokens = torch.cat([first[:, None], location[:, None], marked], dim=1)
+        code = functional.pad(functional.embedding(kept, code), (0, 0, 2, 0))
         for block in self.blocks:
-            tokens = block(tokens + code)
+            # Only the class token is read in the end, so the last block works out no other.
+            tokens = block(tokens + code, first=1 if block is self.blocks[-1] else None)
         return self.norm(tokens[:, 0])
 
 
@@ -90,13 +93,27 @@ def sine_code(rows: int, columns: int, width: int) -> Tensor:
     return torch.cat([phases.sin(), phases.cos()], dim=-1)
 
 
+def patch_ranks(shares: Tensor) -> Tensor:
+    """(B, N, T) distinct places in each mask's order of the patches: those that it covers most come first.
+
+    The golden-ratio sequence settles ties, which spreads the first few over a large mask, and then over the background.
+    """
+    count = shares.shape[-1]
+    spread = torch.arange(count, device=shares.device) * 0.618034 % 1
+    ranks = (shares * (1 + spread)).argsort(descending=True).argsort()
+    return torch.where(shares > 0, ranks, count) + spread
+
+
 def _degrees(logits: Tensor) -> Tensor:
     """The angle whose cosine is the sigmoid of `logits`, by the half-angle formula, which is exact near 0."""
     return 2 * (functional.logsigmoid(-logits) / 2).exp().mul(0.5**0.5).asin().rad2deg()
 
 
-def _sample(pairs: Tensor, count: int) -> Tensor:
-    """Up to `count` of each view's pairs, at random."""
-    draws = (torch.rand(pairs.shape, device=pairs.device) + pairs).flatten(1)
+def _sample(views: Views, count: int, overlap_odds: float) -> Tensor:
+    """Up to `count` of each view's pairs, at random. The odds rest on the boxes, which the model sees, so they do not
+    bias its probabilities."""
+    pairs, before = views.pairs, (views.boxes[:, :, None, :2] <= views.boxes[:, None, :, 2:]).all(-1)
+    odds = torch.where(before & before.mT, overlap_odds, 1.0)
+    draws = (torch.rand_like(odds) ** (1 / odds) + pairs).flatten(1)
     chosen = draws.topk(min(count, draws.shape[1])).indices
     return torch.zeros_like(pairs).flatten(1).scatter(1, chosen, True).view_as(pairs) & pairs

@@ -111,6 +111,8 @@ class AveragePrecision:
         if resamples:
             result["map_ci"] = interval(mean(replicates[:, protocol.in_mean]))
             result["ap_ci"] = intervals(replicates, protocol, counts > 0)
+        if protocol.replicates:
+            result["map_replicates"] = [number(value) for value in mean(replicates[:, protocol.in_mean])]
         return result
 
     def _replicates(

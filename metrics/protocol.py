@@ -32,6 +32,7 @@ class Protocol:
     max_views: with `multi_view`, how many views of each pair to use at most.
     bootstrap: how many resamples of the scenes give the 95% intervals; True is 1000, and 0 gives no intervals.
     bootstrap_seed: seeds those resamples.
+    replicates: with `bootstrap`, also give each resample's mAP, which gives two models' difference an interval.
     """
 
     mode: LabelMode = "thresholded"
@@ -46,6 +47,7 @@ class Protocol:
     max_views: int | None = None
     bootstrap: int = 0
     bootstrap_seed: int = 0
+    replicates: bool = False
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
@@ -82,6 +84,8 @@ class Protocol:
                 raise InputError(f"`{name}` must be a whole number of at least {least}, not {value!r}.")
         if self.max_views and not self.multi_view:
             raise InputError("`max_views` needs `multi_view=True`.")
+        if self.replicates and not self.bootstrap:
+            raise InputError("`replicates` needs `bootstrap`.")
         if not self.predicates or len(set(self.predicates)) < len(self.predicates):
             raise InputError("`predicates` must name each entry of the arrays' last axis, each differently.")
         if len(self.all_kinds) != len(self.predicates) or not set(self.all_kinds) <= set(get_args(Kind)):

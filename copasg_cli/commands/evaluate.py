@@ -4,13 +4,16 @@ import argparse
 import json
 
 from copasg_cli.options import count
+from copasg_datasets.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a released model's name, a folder or a Hub id")
     parser.add_argument("dataset", metavar="DATASET", help="a folder from `copasg build`")
     parser.add_argument("--split", metavar="NAME", default="test", help="the split to score (default: test)")
-    parser.add_argument("--protocol", choices=("predcls",), default="predcls", help="predcls: the true masks are given")
+    protocols = "predcls (the default): the true masks are given; sgdet: a segmenter finds the objects"
+    parser.add_argument("--protocol", choices=("predcls", "sgdet"), default="predcls", help=protocols)
+    parser.add_argument("--segmenter", metavar="NAME", help="for sgdet (default: copasg-segmenter-rgb)")
     parser.add_argument("--views", metavar="N", type=count, help="score only N evenly spaced views")
     parser.add_argument("--no-intrinsics", action="store_true", help="withhold the cameras' intrinsics")
     parser.add_argument("--multi-view", action="store_true", help="score each scene by the median over its views")
@@ -23,14 +26,19 @@ def run(args: argparse.Namespace) -> None:
     from copasg_datasets.layout import scene_folders
 
     scene_folders(args.dataset, args.split)  # a wrong folder is refused before the slow imports
+    if args.segmenter and args.protocol != "sgdet":
+        raise InputError("`--segmenter` needs `--protocol sgdet`.")
 
     from transformers.utils import logging
 
     from copasg_models import load_pipeline
     from copasg_models.evaluation import evaluate, summarise
+    from copasg_models.segmenter import load_segmenter
 
     logging.disable_progress_bar()
     pipe = load_pipeline(args.model)
     options = {name: getattr(args, name) for name in ("split", "views", "cache", "multi_view", "bootstrap")}
+    if args.protocol == "sgdet":
+        options["segmenter"] = load_segmenter(args.segmenter) if args.segmenter else load_segmenter()
     result = evaluate(pipe.model, pipe.image_processor, args.dataset, intrinsics=not args.no_intrinsics, **options)
     print(json.dumps(result) if args.json else summarise(result))

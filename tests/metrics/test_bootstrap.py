@@ -26,8 +26,9 @@ def test_intervals_equal_those_of_scoring_each_resample(average):
     predictions, references = random_views(0, [5, 2, 6, 0, 4, 2, 7, 1, 3], levels=30)
     predictions[0][0] = -np.inf
     scene_ids, options = list("abcabdeed"), {"average": average, "classic_k": 5}
-    result = scored(predictions, references, scene_ids=scene_ids, bootstrap=40, **options)
+    result = scored(predictions, references, scene_ids=scene_ids, bootstrap=40, replicates=True, **options)
     slow = [scored(*views, **options) for views in rescored(predictions, references, scene_ids, 40)]
+    assert result["map_replicates"] == pytest.approx([one["map"] for one in slow])
     for key in ("map", "ng_mr", "ng_r", "mr@5", "r@5", "mae_angle", "mae_distance"):
         assert result[f"{key}_ci"] == pytest.approx(np.percentile([each[key] for each in slow], [2.5, 97.5]))
     for key in ("ap", "ng_recall", "mae"):

@@ -34,7 +34,7 @@ def test_a_view_gives_the_same_alone_and_among_other_sizes_and_counts(kind):
         assert_close(alone.class_logits[0, :count], together.class_logits[index, :count], atol=2e-3, rtol=0)
 
 
-@pytest.mark.parametrize("kind", ["rgb", "depth", "dsformer", "boxes"])
+@pytest.mark.parametrize("kind", MODELS)
 def test_renumbering_the_objects_reorders_the_prediction(kind):
     model, processor = tiny_model(kind)
     image, ids = made_up_view(modality=processor.modality)
@@ -102,7 +102,7 @@ def test_dsformer_has_the_papers_size_and_weights_by_default():
         (lambda: OnePassConfig(format="copasg-model/2"), "format"),
         (lambda: OnePassConfig(loss_weights={"flag": 1}), "no loss 'flag'"),
         (lambda: new_model("boxes", {"modality": "depth"}), "under `model`"),
-        (lambda: new_model("motifs"), "no architecture"),
+        (lambda: new_model("motives"), "no architecture"),
         (lambda: new_model("boxes", widht=3), "no option 'widht'"),
         (lambda: new_model("boxes", width=10, heads=4), "multiple"),
     ],

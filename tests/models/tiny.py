@@ -12,7 +12,9 @@ MODELS = {
     "rgb": ("onepass", _ONE_PASS),
     "depth": ("onepass", {**_ONE_PASS, "modality": "depth"}),
     "dsformer": ("dsformer", {**_SHARED, "width": 16, "heads": 2, "blocks": 1, "token_grid": [3, 3]}),
-    "dsformer-depth": ("dsformer", {**_SHARED, "width": 16, "heads": 2, "token_grid": [3, 3], "modality": "depth"}),
+    "dsformer-depth": ("dsformer", {**_SHARED, "width": 16, "heads": 2, "pair_tokens": 6, "modality": "depth"}),
+    "motifs": ("motifs", {**_SHARED, "width": 16, "pair_width": 16, "union_grid": [2, 3]}),
+    "vctree": ("vctree", {**_SHARED, "width": 16, "pair_width": 16, "union_grid": [2, 3], "exploring": 0.5}),
     "boxes": ("boxes", {"width": 16, "pair_width": 16, "heads": 2, "blocks": 1}),
 }
 PROCESSOR = {"grid": [4, 6], "outline_points": 8, "inner_points": 4}

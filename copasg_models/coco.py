@@ -45,8 +45,8 @@ def read_coco(
     """
     index, instances = _index_of(path), []
     with _understanding(path):
-        annotations = [item for item in _annotations_of(index, Path(image), size, path) if not item.get("iscrowd")]
-        annotations = [item for item in annotations if item.get("score", 1) >= 0.5]
+        annotations = [item for item in _annotations_of(index, Path(image), size, path) if not _number(item, "iscrowd")]
+        annotations = [item for item in annotations if _number(item, "score", 1) >= 0.5]
         check_count(len(annotations))
         if any(not item.get("segmentation") for item in annotations):
             raise InputError(f"{path} has objects with a box but no `segmentation`. The models need masks.")
@@ -54,7 +54,7 @@ def read_coco(
             if (mask := _decode(item["segmentation"], size)).any():
                 label = index.labels.get(item.get("category_id"))
                 mask = _shrunk(mask, working_size or size)
-                instances.append(Instance(mask, label, item.get("score"), item.get("id"), _track_of(item)))
+                instances.append(Instance(mask, label, _number(item, "score"), item.get("id"), _track_of(item)))
     return instances
 
 
@@ -69,8 +69,18 @@ def check_serves_several(path: str | Path) -> None:
 def _understanding(path: str | Path) -> Iterator[None]:
     try:
         yield
-    except (KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is not a file of COCO instances: {error} is missing or of the wrong type.") from error
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"{path} is not a file of COCO instances: {error} is missing.") from error
+    except (TypeError, AttributeError, ValueError) as error:
+        raise InputError(f"{path} is not a file of COCO instances: {error}.") from error
+
+
+def _number(item: dict[str, Any], key: str, default: Any = None) -> Any:
+    """Files that came through a table have numbers as text, and null or NaN for none."""
+    value = item.get(key)
+    return default if value is None or np.isnan(float(value)) else float(value)
 
 
 @once
@@ -84,7 +94,9 @@ def _index_of(path: str) -> _Index:
             return _Index(None, annotations, {})
         for item in data["images"]:
             images[_file_of(item).stem].append(item)
-        return _Index(images, annotations, {item["id"]: item["name"] for item in data.get("categories", ())})
+        return _Index(
+            images, annotations, {item["id"]: (item["name"] or "").strip() for item in data.get("categories", ())}
+        )
 
 
 def _file_of(entry: dict[str, Any]) -> Path:
@@ -106,7 +118,7 @@ def _annotations_of(index: _Index, image: Path, size: tuple[int, int], path: str
     if len(named) != 1:
         raise InputError(f"{path} does not list exactly one image named {image.name}.")
     entry = named[0]
-    if (entry.get("width", size[0]), entry.get("height", size[1])) != size:
+    if (_number(entry, "width", size[0]), _number(entry, "height", size[1])) != size:
         raise InputError(
             f"{path} is for {entry['width']}×{entry['height']}, but the upright image is {size[0]}×{size[1]}."
         )
@@ -122,8 +134,8 @@ def _track_of(annotation: dict[str, Any]) -> int | None:
     """Video tools name an object across frames by `track_id`, which CVAT puts in `attributes`, or `instance_id`."""
     attributes = annotation.get("attributes")
     fields = (attributes if isinstance(attributes, dict) else {}) | annotation
-    track = fields.get("track_id", fields.get("instance_id"))
-    return track if isinstance(track, int) and 0 <= track < _MOST_TRACK else None
+    track = str(fields.get("track_id", fields.get("instance_id"))).removesuffix(".0")
+    return int(track) if track.isdecimal() and int(track) < _MOST_TRACK else None
 
 
 def _shrunk(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -138,16 +150,16 @@ def _shrunk(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 def _decode(segmentation: Any, size: tuple[int, int]) -> np.ndarray:
     width, height = size
     if isinstance(segmentation, list):
-        polygons = [polygon for polygon in segmentation if len(polygon) >= 6]
+        polygons = [list(map(float, polygon)) for polygon in segmentation if len(polygon) >= 6]
         if not polygons:
             return np.zeros((height, width), bool)
         if not all(np.abs(polygon).max() < 4 * max(size) for polygon in polygons):
             raise InputError(f"A polygon lies far outside the image of {width}×{height}.")
         segmentation = rle.merge(rle.frPyObjects(polygons, height, width))
-    elif list(segmentation["size"]) != [height, width]:
+    elif list(map(int, segmentation["size"])) != [height, width]:
         raise InputError(f"A mask has the size {segmentation['size']}, but the upright image has {[height, width]}.")
     elif isinstance(segmentation["counts"], list):
-        segmentation = rle.frPyObjects(segmentation, height, width)
+        segmentation = rle.frPyObjects({**segmentation, "size": [height, width]}, height, width)
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             return rle.decode(segmentation).view(bool)

@@ -12,6 +12,7 @@ from transformers import AutoImageProcessor, PreTrainedConfig, ResNetConfig, Sam
 
 from copasg_metrics.matching import mask_ious
 from copasg_models.cache import fast_dtype
+from copasg_models.inputs import MOST_OBJECTS
 from copasg_models.loading import once
 
 SAM = "facebook/sam-vit-base"
@@ -24,7 +25,7 @@ _SPECK = 0.01
 """The share of a mask under which an island or a hole is noise."""
 _RESNET_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 
-Detections = tuple[list[np.ndarray], list[str], list[float]]
+Detections = tuple[list[np.ndarray], list[str], Sequence[float | None]]
 
 
 def detect(model: Any, processor: Any, photo: Image.Image, least_score: float) -> Detections:
@@ -36,7 +37,7 @@ def detect(model: Any, processor: Any, photo: Image.Image, least_score: float) -
         outputs = model(**pixels)
     outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
     (found,) = processor.post_process_object_detection(outputs, threshold=least_score, target_sizes=[photo.size[::-1]])
-    order = found["scores"].argsort(descending=True)
+    order = found["scores"].argsort(descending=True)[:MOST_OBJECTS]
     if not len(order):
         return [], [], []
     boxes, scores = found["boxes"][order], found["scores"][order].tolist()
@@ -102,15 +103,15 @@ def load_sam() -> tuple[Any, Any]:
 def _load_sam(name: str) -> tuple[Any, Any]:
     side = SAM_SIDE
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    model = torch.nn.Module.to(SamModel.from_pretrained(name), device)
-    encoder: Any = model.vision_encoder
+    model: Any = torch.nn.Module.to(SamModel.from_pretrained(name), device)
+    encoder = model.vision_encoder
     cells = side // encoder.config.patch_size
     places = functional.interpolate(encoder.pos_embed.data.permute(0, 3, 1, 2), (cells, cells), mode="bicubic")
     encoder.pos_embed.data, encoder.patch_embed.image_size = places.permute(0, 2, 3, 1), (side, side)
     model.config.prompt_encoder_config.image_embedding_size = cells
     model.prompt_encoder.image_embedding_size, model.prompt_encoder.input_image_size = (cells, cells), side
     encoder.to(fast_dtype(device))
-    sizes = {"size": {"longest_edge": side}, "pad_size": {"height": side, "width": side}}
+    sizes: dict[str, Any] = {"size": {"longest_edge": side}, "pad_size": {"height": side, "width": side}}
     return model, AutoImageProcessor.from_pretrained(name, **sizes)
 
 
@@ -121,7 +122,8 @@ def replace_timm_backbone(config: PreTrainedConfig) -> dict[str, str] | None:
         return None
     if backbone.backbone not in _RESNET_DEPTHS or backbone.output_stride:
         return None
-    config.backbone_config = ResNetConfig(depths=_RESNET_DEPTHS[backbone.backbone], out_indices=backbone.out_indices)
+    settings = {"depths": _RESNET_DEPTHS[backbone.backbone], "out_indices": backbone.out_indices}
+    config.backbone_config = ResNetConfig(**settings)
     names = {}
     for layer, convolution, shortcut in (("convolution", "conv", 0), ("normalization", "bn", 1)):
         names[rf"model\.{convolution}1\."] = f"model.embedder.embedder.{layer}."

@@ -10,19 +10,24 @@ import numpy as np
 import torch
 import transformers
 from PIL import Image
+from safetensors import SafetensorError
 from scipy import ndimage
-from transformers import AutoConfig, AutoImageProcessor, PreTrainedConfig
+from transformers import AutoConfig, AutoImageProcessor, AutoProcessor, PreTrainedConfig
 from transformers.utils import logging
 
 from copasg_datasets.errors import InputError
 from copasg_models.checkpoints import SEGMENTER
 from copasg_models.detection import SAM, Detections, detect, fold_batch_norms, load_sam, replace_timm_backbone
-from copasg_models.inputs import MOST_OBJECTS, read_masks
+from copasg_models.inputs import MOST_OBJECTS, fitted, read_masks, resample
 from copasg_models.loading import once
 from copasg_models.objects import Objects
 from copasg_models.segmenter import Segmenter, load_segmenter
 
 DETECTOR = "facebook/detr-resnet-50"
+_SURE, _SURE_OF_SIGMOID = 0.7, 0.5
+"""The least score of an object. A softmax is sure of nearly all that it finds, where a sigmoid is not."""
+_MASK_SIDE = 640
+"""Segmenters resize a map for each class or query, so their masks are asked for at no more than so many pixels."""
 _LEAST_PIECE = 0.001
 """The share of the image under which a piece of a semantic class is a speck, and no object."""
 _NOTHING = ("background", "unlabeled", "unlabelled", "void", "n/a")
@@ -32,7 +37,7 @@ Finder = Callable[[Image.Image], Detections]
 
 def find_objects(photo: Image.Image, segmenter: str | Path | None = None) -> Objects:
     """The objects in an RGB photo, with ids from 1. Where masks overlap, the smaller one wins."""
-    masks, labels, scores = (part[:MOST_OBJECTS] for part in load_finder(segmenter or DETECTOR)(photo))
+    masks, labels, scores = load_finder(segmenter or DETECTOR)(photo)
     positions, ids = read_masks(masks, photo.size, photo.size)
     return Objects(positions, ids + 1, dict(enumerate(labels, 1)), dict(enumerate(scores, 1)), shared_ids=False)
 
@@ -55,29 +60,33 @@ def load_finder(name: str) -> Finder:
             raise InputError(f"{name} needs code of its own, which is never run. Name a model that transformers has.")
         model, processor = _load(name, architecture)
         if architecture.endswith("Segmentation"):
-            # OneFormer is told its task in words.
-            words = {"tokenizer": name} if model.config.model_type == "oneformer" else {}
-            pipe = transformers.pipeline("image-segmentation", model, image_processor=processor, **words)
-            return partial(_with_pipeline, pipe)
+            return partial(_with_transformers, model, processor)
     with _loading(SAM):
         load_sam()
-    # DETR's softmax is sure of nearly all that it finds, where later detectors' sigmoids are not.
-    return partial(detect, model, processor, least_score=0.7 if model.config.model_type in ("detr", "yolos") else 0.5)
+    least_score = _SURE if model.config.model_type in ("detr", "yolos") else _SURE_OF_SIGMOID
+    return partial(detect, model, processor, least_score=least_score)
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
-    """Hide the library's report on unused weights, and turn its failures into ours."""
+def _quiet() -> Iterator[None]:
+    """Hide the library's notes to programmers, such as its report on unused weights."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     try:
         yield
-    except InputError:
-        raise
-    except (OSError, ValueError, ImportError, RuntimeError) as error:
-        raise InputError(f"Cannot load {name}: {str(error).strip().splitlines()[0]}") from error
     finally:
         logging.set_verbosity(verbosity)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        with _quiet():
+            yield
+    except InputError:
+        raise
+    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+        raise InputError(f"Cannot load {name}: {str(error).strip().splitlines()[0]}") from error
 
 
 def _load(name: str, architecture: str) -> tuple[Any, Any]:
@@ -90,7 +99,9 @@ def _load(name: str, architecture: str) -> tuple[Any, Any]:
         raise InputError(f"{name} lacks {len(report['missing_keys'])} of the weights of a {architecture}.")
     fold_batch_norms(model)
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    return model.to(device), AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+    # OneFormer is told its task in words, so it needs a tokenizer too.
+    processor_class: Any = AutoProcessor if config.model_type == "oneformer" else AutoImageProcessor
+    return model.to(device), processor_class.from_pretrained(name, trust_remote_code=False)
 
 
 def _with_ours(segmenter: Segmenter, photo: Image.Image) -> Detections:
@@ -98,18 +109,36 @@ def _with_ours(segmenter: Segmenter, photo: Image.Image) -> Detections:
     return [found.masks == position + 1 for position in range(len(found.labels))], found.labels, found.scores.tolist()
 
 
-def _with_pipeline(pipe: Any, photo: Image.Image) -> Detections:
+def _with_transformers(model: Any, processor: Any, photo: Image.Image) -> Detections:
     """Panoptic or instance segments as they are. A semantic class has no score, and each of its pieces is an object."""
-    found: Detections = [], [], []
-    task = {"subtask": "panoptic"} if pipe.model.config.model_type == "oneformer" else {}
-    for segment in pipe(photo, threshold=0.7, **task):
-        mask = np.asarray(segment["mask"]) > 0
-        if segment["label"].lower() in _NOTHING or not mask.any():
-            continue
-        for piece in [mask] if segment["score"] is not None else pieces(mask):
-            for column, value in zip(found, (piece, segment["label"].strip(), segment["score"])):
-                column.append(value)  # type: ignore[attr-defined]
-    return found
+    is_oneformer = model.config.model_type == "oneformer"
+    task = {"task_inputs": ["panoptic"]} if is_oneformer else {}
+    with torch.no_grad():
+        outputs = model(**processor(images=[photo], return_tensors="pt", **task).to(model.device))
+    sizes = [fitted(photo.size, _MASK_SIDE)[::-1]]
+    finish = getattr(processor, "post_process_panoptic_segmentation", None)
+    finish = finish or getattr(processor, "post_process_instance_segmentation", None)
+    segments: list[tuple[np.ndarray, int, float | None]]
+    # A model that is run on tiles can only join them by class.
+    if finish is None or getattr(processor, "do_split_image", False):
+        classes = processor.post_process_semantic_segmentation(outputs, target_sizes=sizes)[0].cpu().numpy()
+        segments = [(piece, index, None) for index in np.unique(classes).tolist() for piece in pieces(classes == index)]
+    else:
+        with _quiet():
+            # OneFormer would resize with torchvision.
+            (found,) = finish(outputs, threshold=_SURE, target_sizes=None if is_oneformer else sizes)
+        segments = [
+            ((found["segmentation"] == info["id"]).cpu().numpy(), info["label_id"], info["score"])
+            for info in found["segments_info"]
+        ]
+    masks, labels, scores = [], [], []
+    for small, index, score in segments[:MOST_OBJECTS]:
+        mask, label = resample(small, photo.size), model.config.id2label[index].strip()
+        if mask.any() and label.lower() not in _NOTHING:
+            masks.append(mask)
+            labels.append(label)
+            scores.append(score)
+    return masks, labels, scores
 
 
 def pieces(mask: np.ndarray) -> list[np.ndarray]:

@@ -56,6 +56,25 @@ def segformer():
     )
 
 
+def tiled_eomt():
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "num_blocks": 1, "image_size": 64}
+    model = sure(hf.EomtForUniversalSegmentation(hf.EomtConfig(**sizes, num_queries=1, **LABELS)), "class_predictor")
+    return model, hf.EomtImageProcessorPil(size={"shortest_edge": 64, "longest_edge": None}, do_split_image=True)
+
+
+def oneformer():
+    widths = dict.fromkeys(("conv_dim", "mask_dim", "hidden_dim", "text_encoder_width", "dim_feedforward"), 32)
+    config = hf.OneFormerConfig(backbone_config=RESNET(), **widths, **LAYERS | {"decoder_layers": 2}, **LABELS)
+    model = sure(hf.OneFormerForUniversalSegmentation(config), "model.transformer_module.decoder.class_embed")
+    for name, value in model.named_parameters():
+        if name.endswith(("mask_projection.bias", "mask_embed.layers.2.0.bias")):
+            value.data[:] = 1
+    Path("classes.json").write_text(json.dumps({"0": {"isthing": 1, "name": "cup"}}))
+    pictures = hf.OneFormerImageProcessorPil(repo_path=".", class_info_file="classes.json", **SMALL)
+    words = hf.CLIPTokenizer(vocab={"<|startoftext|>": 0, "<|endoftext|>": 1}, merges=[])
+    return model, hf.OneFormerProcessor(pictures, words)
+
+
 def sam():
     vision = {
         "hidden_size": 8,
@@ -74,7 +93,9 @@ KINDS = {
     "detector": partial(detr, hf.DetrForObjectDetection, "class_labels_classifier"),
     "panoptic": detr_panoptic,
     "universal": mask2former,
+    "worded": oneformer,
     "semantic": segformer,
+    "tiled": tiled_eomt,
 }
 
 
@@ -101,7 +122,7 @@ def tiny_sam(folder, monkeypatch):
 def test_each_kind_of_model_finds_objects(tiny_sam, kind):
     assert main(["predict", "room.png", "--model", "rgb", "--segmenter", save(KINDS[kind](), kind)]) == 0
     (cup,) = SceneGraph.load("room.graph.json").objects
-    assert (cup.id, cup.label, cup.score) == (1, "cup", None if kind == "semantic" else 1)
+    assert (cup.id, cup.label, cup.score) == (1, "cup", None if kind in ("semantic", "tiled") else 1)
     assert Image.open("room.masks.png").getbbox() == cup.box
 
 

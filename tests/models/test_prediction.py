@@ -59,6 +59,16 @@ def test_polygons_and_run_lengths_give_the_same_mask(tmp_path):
     assert np.array_equal(read(tmp_path, [{"image_id": 1, "category_id": 3, "segmentation": PACKED}])[0].mask, SQUARE)
 
 
+@pytest.mark.parametrize(("spelling", "no_score"), [(str, None), (float, float("nan"))])
+def test_numbers_may_be_spelled_as_tables_write_them(tmp_path, spelling, no_score):
+    forms = ({"segmentation": form, "iscrowd": 0, "track_id": 7} for form in (POLYGON, RUNS))
+    data = json.loads(json.dumps(coco(*forms, width=48, height=36)), parse_int=spelling)
+    data["annotations"][0]["score"] = no_score
+    found = read(tmp_path, data)
+    assert np.array_equal([item.mask for item in found], [SQUARE] * 2)
+    assert [(item.label, item.score, item.track) for item in found] == [("dining table", None, 7)] * 2
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

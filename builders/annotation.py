@@ -1,6 +1,6 @@
 """From a scene to its graph."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ def measure(
         array, more = geometry.view_steps(camera, ids)
         view_parameters.append(array)
         steps += more
-    _counted(in_threads(lambda step: step(), steps, threads), "Measuring relations", len(steps), progress)
+    _with_progress(in_threads(lambda step: step(), steps, threads), "Measuring relations", len(steps), progress)
     views = tuple(
         View(frame.camera_to_file(camera), tuple(map(int, ids)), Relations.from_array(array, ids))
         for (camera, ids), array in zip(sights, view_parameters)
@@ -72,10 +72,28 @@ def annotate(
         caster = Caster(scene, threads=1)
         placed = place_cameras(caster, views, seed) if given is None else given
         seen = in_threads(caster.visible, placed)
-        sights = list(zip(placed, _counted(seen, "Looking", len(placed), progress)))
+        sights = list(zip(placed, _with_progress(seen, "Looking", len(placed), progress)))
     return measure(scene, sights, scene.frame, method, progress=progress)
 
 
-def _counted(items: Iterable[Item], title: str, total: int, progress: bool) -> list[Item]:
+def gaps(graph: SceneGraph, file: Frame) -> Iterator[str]:
+    """What the graph of a scene in the frame `file` lacks, and how to supply it."""
+    if len(graph.objects) == 1:
+        yield (
+            "The file holds a single object, so it has no relations. If an exporter merged them, export it again "
+            "with separate objects (gltfpack needs -kn), or as a folder with one mesh for each."
+        )
+    elif unknown := [repr(item.name) for item in graph.objects if not item.front_known]:
+        names = ", ".join(unknown[:5]) + (f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else "")
+        ahead = "[0, 0, 1]" if file.up == "y" else "[0, -1, 0]"
+        yield (
+            f"front, behind, left and right were not measured toward {names}, whose fronts are not known.\n"
+            f'Give fronts with --objects FILE, in the scene file\'s axes: {{"NAME": {{"front": {ahead}}}}}'
+        )
+    if blind := [str(index) for index, view in enumerate(graph.views) if not view.objects]:
+        yield f"These cameras see nothing: {', '.join(blind)}. Are they in the file's axes and unit?"
+
+
+def _with_progress(items: Iterable[Item], title: str, total: int, progress: bool) -> list[Item]:
     """All the items, with a progress bar once they have taken a second."""
     return list(tqdm(items, title, total, leave=False, disable=not progress, delay=1))

@@ -2,6 +2,7 @@
 
 import io
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -10,32 +11,42 @@ import numpy as np
 
 from copasg_datasets.graph import Vector
 
+LARGEST_SIDE = 2048
+_TEXELS = 32 * LARGEST_SIDE**2
+"""What the textures of one scene share: about 1.5 GB, with the renderer's copies."""
+_IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "DDS", "PPM", "TGA")
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class EncodedImage:
     """The bytes of an image file. Relations need no texture, so it is decoded only when a renderer asks."""
 
     name: str
     data: bytes = field(repr=False)
     alpha: bool = False
+    largest_side: int = LARGEST_SIDE
 
     @cached_property
     def pixels(self) -> np.ndarray | None:
-        """(H, W, 3) uint8, or (H, W, 4) with `alpha`. None for a damaged image, which counts as a missing one."""
+        """(H, W, 3) uint8, or (H, W, 4) with `alpha`, reduced to `largest_side`.
+
+        None for an image that is damaged or announces over 179 million pixels, which counts as a missing one.
+        """
         from PIL import Image
 
         try:
             # Named formats keep a scene file from reaching the decoders that start other programs (EPS).
             with Image.open(io.BytesIO(self.data), formats=_IMAGE_FORMATS) as image:
-                if image.mode.startswith("I;16"):
-                    return np.repeat((np.asarray(image) >> 8).astype(np.uint8)[..., None], 3, axis=2)
-                return np.asarray(image.convert("RGBA" if self.alpha else "RGB"))
+                image.draft(None, (self.largest_side, self.largest_side))
+                whole = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if "I;16" in image.mode else image
+                mode = "RGBA" if self.alpha else "RGB"
+                whole = whole if whole.mode == mode else whole.convert(mode)
+                return np.asarray(whole.reduce(-(-max(whole.size) // self.largest_side)))
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-            logging.getLogger(__name__).warning("The texture %s cannot be decoded; using its plain colour.", self.name)
+            logging.getLogger(__name__).warning(
+                "The texture %s is damaged or too large; using its plain colour.", self.name
+            )
             return None
-
-
-_IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "DDS", "PPM", "TGA")
 
 
 class _Texture:
@@ -69,6 +80,21 @@ class Material:
     def textured(self) -> bool:
         """Whether there is a texture, without decoding it."""
         return vars(self)["texture"] is not None
+
+
+def linear(srgb: np.ndarray) -> np.ndarray:
+    """Linear colours from sRGB ones between 0 and 1."""
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)
+
+
+def ration_textures(materials: Iterable[Material]) -> None:
+    """Lower the size at which a scene's textures will be decoded, until they fit in memory however many they are."""
+    images = {id(image): image for item in materials if isinstance(image := vars(item)["texture"], EncodedImage)}
+    side = LARGEST_SIDE
+    while len(images) * side**2 > _TEXELS:
+        side //= 2
+    for image in images.values():
+        image.largest_side = side
 
 
 @dataclass(frozen=True, eq=False)

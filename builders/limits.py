@@ -10,6 +10,8 @@ MAX_OBJECTS = 2_500
 MAX_TRIANGLES = 60_000_000
 MAX_PARTS = 200_000
 """Nodes and instances in a file, before they are gathered into objects."""
+MAX_UNPACKED = 4_000_000_000
+"""The bytes that a file's compressed arrays unpack to."""
 
 MAX_METRES = 1_000.0
 MIN_METRES = 0.1
@@ -20,14 +22,17 @@ _LARGE_SCENE_METRES = 120.0
 _LARGE_OBJECT_METRES = 15.0
 
 
-def check_counts(name: str, objects: int = 0, triangles: int = 0, vertices: int = 0, parts: int = 0) -> None:
+def check_counts(
+    name: str, objects: int = 0, triangles: int = 0, vertices: int = 0, parts: int = 0, unpacked: int = 0
+) -> None:
     """Refuse the scene called `name` if any count is past its limit. Every copy of a mesh counts."""
-    split = "Split it into rooms, or join small parts into objects."
+    split, decimate = "Split it into rooms, or join small parts into objects.", "Decimate it, or split it into rooms."
     for count, limit, noun, advice in (
         (objects, MAX_OBJECTS, "objects", split),
         (parts, MAX_PARTS, "nodes and instances", split),
-        (triangles, MAX_TRIANGLES, "triangles", "Decimate it, or split it into rooms."),
-        (vertices, 3 * MAX_TRIANGLES, "vertices", "Decimate it, or split it into rooms."),
+        (triangles, MAX_TRIANGLES, "triangles", decimate),
+        (vertices, 3 * MAX_TRIANGLES, "vertices", decimate),
+        (unpacked, MAX_UNPACKED, "bytes of compressed data, once unpacked", decimate),
     ):
         if count > limit:
             raise InputError(f"{name} has at least {count:,} {noun}, and the limit is {limit:,}.\n{advice}")
@@ -44,7 +49,12 @@ def check_limits(scene: Scene, name: str | None = None) -> None:
     if across > _LARGE_SCENE_METRES and typical > _LARGE_OBJECT_METRES:
         problem = f"and a typical object in it {typical:,.5g} m, which is implausibly large"
     elif across > MAX_METRES:
-        problem = f"and the limit is {MAX_METRES:,.0f} m. If the unit is right, remove the far or huge objects"
+        middle = np.median([item.bounds.mean(axis=0) for item in scene.objects], axis=0)
+        farthest = max(scene.objects, key=lambda item: np.abs(item.bounds - middle).max())
+        problem = (
+            f"and the limit is {MAX_METRES:,.0f} m.\n{farthest.name!r} reaches farthest. If the unit is right, "
+            'leave it out with --objects: {"NAME": {"skip": true}}'
+        )
     elif across < (MIN_METRES if len(scene.objects) > 1 else MIN_METRES / 10):
         problem = "which is implausibly small"
     else:

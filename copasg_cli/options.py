@@ -52,10 +52,10 @@ def add_llm_option(parser: argparse.ArgumentParser) -> None:
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
     """Refuse, before any work is done, a file that cannot be written or that would replace an input."""
-    taken = [Path(path).resolve() for path in inputs if path]
+    taken = {Path(path).resolve() for path in inputs if path}
     for output in (Path(path) for path in outputs if path):
         if output.is_dir() or not output.parent.is_dir():
             raise InputError(f"Cannot write {output}: name a file in a folder that exists.")
         if output.resolve() in taken:
             raise InputError(f"{output} is already an input or an output of this command. Name another file.")
-        taken.append(output.resolve())
+        taken.add(output.resolve())

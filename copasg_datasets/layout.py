@@ -25,6 +25,8 @@ MANIFEST = "copasg.json"
 RECORD = "record.json"
 LOCK = ".copasg.lock"
 SPLITS = ("train", "validation", "test")
+# Every ten scenes give 6/1/3, the first is for training, and three already fill each split.
+SPLIT_CYCLE = ("train", "test", "validation", "train", "train", "test", "train", "train", "test", "train")
 CONFIGS = ("default", "scenes")
 
 

@@ -12,6 +12,7 @@ from itertools import islice
 
 import numpy as np
 
+from copasg_builders.backdrops import box_around, foreground
 from copasg_builders.rendering.caster import Caster
 from copasg_builders.rendering.space import PANORAMA, Interior, find_interior, in_room, walled
 from copasg_datasets.camera import UP, Camera
@@ -52,7 +53,7 @@ def _cameras(caster: Caster, rng: np.random.Generator, width: int, height: int) 
     appeal = _appeal(caster, interior, marks)
     indoors = appeal.any()
     subjects = _subjects(caster)
-    size = max(float(np.linalg.norm(np.ptp(subjects.reshape(-1, 3), axis=0))), 1e-6)
+    size = max(float(np.linalg.norm(np.ptp(box_around(subjects), axis=0))), 1e-6)
     times_seen = np.zeros(len(marks.ids))
     recent: deque[np.ndarray] = deque(maxlen=REMEMBERED)
     while True:
@@ -126,12 +127,7 @@ def _appeal(caster: Caster, interior: Interior, marks: Landmarks) -> np.ndarray:
 def _subjects(caster: Caster) -> np.ndarray:
     """The (N, 2, 3) bounds of what an outside view should frame: all but grounds and backdrops that dwarf the rest."""
     bounds = np.array([caster.scene.objects[id_].bounds for id_ in caster.ids])
-    sizes = np.linalg.norm(bounds[:, 1] - bounds[:, 0], axis=1)
-    order = np.argsort(sizes, kind="stable")
-    low, high = np.minimum.accumulate(bounds[order, 0]), np.maximum.accumulate(bounds[order, 1])
-    dwarfs = sizes[order][1:] > 2 * np.linalg.norm(high - low, axis=1)[:-1]
-    dwarfs &= (np.arange(1, len(bounds)) >= len(bounds) / 2) & (sizes[order][:-1] > 0)
-    return bounds[order[: dwarfs.argmax() + 1]] if dwarfs.any() else bounds
+    return bounds[foreground(bounds)]
 
 
 def _indoor_positions(caster: Caster, interior: Interior, appeal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -160,7 +156,7 @@ def _indoor_positions(caster: Caster, interior: Interior, appeal: np.ndarray, rn
 
 def _outdoor_positions(caster: Caster, subjects: np.ndarray, half: float, rng: np.random.Generator) -> np.ndarray:
     """(P, 3) points under open sky, from which the subjects about fill the view."""
-    low, high = subjects[:, 0].min(axis=0), subjects[:, 1].max(axis=0)
+    low, high = box_around(subjects)
     radius = max(float(np.linalg.norm(high - low)) / 2, 1e-3)
     for attempt in range(ATTEMPTS):
         elevations = np.radians(rng.triangular(3, 20, 65) * rng.uniform(0.4, 1, 2 * POSITIONS))
@@ -205,7 +201,7 @@ def _outdoor_directions(
     subjects: np.ndarray, positions: np.ndarray, half: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """(P, DIRECTIONS, 3) unit vectors toward points between the middle of the subjects and one of them."""
-    middle = (subjects[:, 0].min(axis=0) + subjects[:, 1].max(axis=0)) / 2
+    middle = box_around(subjects).mean(axis=0)
     centres = subjects[rng.integers(len(subjects), size=DIRECTIONS)].mean(axis=1)
     offsets = middle + (centres - middle) * rng.uniform(0, 0.8, (DIRECTIONS, 1)) - positions[:, None]
     forwards = _unit(offsets) + rng.normal(0, 0.08 * half.min(), 3)

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from copasg_builders.appearance import LARGEST_SIDE, linear
 from copasg_builders.compiled import inner
 
-LARGEST_SIDE = 2048
 LEVELS = 12
 MOST_TAPS = 3
 
-_ENCODED = np.arange(1024) / 1020
 # Linear values of sRGB ones, in quarter steps, since blending gives fractions.
-DECODED = np.where(_ENCODED <= 0.04045, _ENCODED / 12.92, ((_ENCODED + 0.055) / 1.055) ** 2.4).astype(np.float32)
+DECODED = linear(np.arange(1024) / 1020).astype(np.float32)
 
 
 def pack_textures(textures: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -40,7 +40,7 @@ def _placed(mesh: Mesh, matrix: np.ndarray) -> Mesh:
         normals = transformed(mesh.normals, np.column_stack([cofactors.T / np.abs(cofactors).max(), np.zeros(3)]))
         normals /= np.maximum(np.sqrt(np.einsum("vi,vi->v", normals, normals)), 1e-20)[:, None]
         normals = _finite(normals)
-    faces = (mesh.faces[:, ::-1] if mirrored else mesh.faces).astype(np.int32)
+    faces = (mesh.faces[:, ::-1] if mirrored else mesh.faces).astype(np.int32, copy=not mesh.faces.flags.writeable)
     vertices = transformed(mesh.vertices, matrix)
     return Mesh(vertices, faces, mesh.material, _finite(mesh.uvs), _finite(mesh.colors), normals)
 

@@ -19,11 +19,11 @@ from copasg_builders.appearance import Material
 from copasg_datasets.classes import FACTORIES, LABEL_OF_FACTORY
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import replacing
+from copasg_datasets.layout import SPLITS
 from copasg_datasets.graph import Vector
 
 FORMAT = "copasg-catalogue/1"
 PACKAGED = Path(__file__).with_name("data") / "catalogue.zip"
-SPLITS = ("train", "validation", "test")
 KINDS = ("wood", "fabric", "metal", "plastic", "ceramic", "stone", "glass", "leaf", "screen", "art", "light", "other")
 """What a material region is made of, coarsely: enough to choose another texture for it."""
 

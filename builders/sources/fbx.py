@@ -1,5 +1,6 @@
 """FBX, binary or text, through Assimp."""
 
+import mmap
 import re
 import struct
 from pathlib import Path
@@ -19,12 +20,16 @@ _STEPS = (
     | assimp_py.Process_JoinIdenticalVertices
     | assimp_py.Process_FlipUVs
 )
+_ITEM_BYTES = {b"b": 1, b"i": 4, b"f": 4, b"l": 8, b"d": 8}
 _PIVOT = "_$AssimpFbx$_"
 """Marks the nodes that Assimp adds for FBX's pivots and offsets."""
 
 
 def read_fbx(path: Path) -> Contents:
     """The file's nodes, with skins in their bind shape."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        _check_size(path, data)
+        head = data[: 1 << 20]
     try:
         scene: Any = assimp_py.import_file(str(path), _STEPS)
     except (RuntimeError, ValueError) as error:
@@ -42,10 +47,22 @@ def read_fbx(path: Path) -> Contents:
         node = Node("" if _PIVOT in source.name else source.name, parent.matrix @ source.transformation, own)
         parent.children.append(node)
         waiting += [(child, node) for child in reversed(source.children)]
-    with path.open("rb") as file:
-        head = file.read(1 << 20)
     up = "-" * (_setting(head, b"UpAxisSign") < 0) + "xyz"[int(_setting(head, b"UpAxis")) % 3]
     return Contents.declaring(top.children, up, _setting(head, b"UnitScaleFactor") / 100)
+
+
+def _check_size(path: Path, data: mmap.mmap) -> None:
+    """Refuse a binary file by the lengths of its arrays, which Assimp would unpack first.
+
+    An array is its type, its length, a 1 if it is compressed, its size, and then zlib's first byte.
+    """
+    starts = (match.start() for match in re.finditer(rb"\x01\0\0\0.{4}\x78", data, re.DOTALL))
+    arrays = [struct.unpack_from("<cI", data, start - 5) for start in starts]
+    corners = (
+        struct.unpack("<I", length)[0] for length in re.findall(rb"\x12PolygonVertexIndexi(.{4})", data, re.DOTALL)
+    )
+    unpacked = sum(_ITEM_BYTES.get(kind, 0) * length for kind, length in arrays)
+    check_counts(path.name, triangles=sum(corners) // 3, unpacked=unpacked)
 
 
 def _setting(head: bytes, name: bytes) -> float:

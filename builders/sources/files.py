@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from copasg_builders.appearance import Light
-from copasg_builders.frames import Frame
+from copasg_builders.appearance import Light, ration_textures
+from copasg_builders.frames import METRES_PER_UNIT, Frame
 from copasg_builders.limits import check_counts, check_limits, sizes_by_unit
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.assembly import joined
@@ -26,7 +26,7 @@ from copasg_builders.sources.overrides import (
     name_key,
     read_overrides,
 )
-from copasg_builders.sources.plausibility import check_unit, check_up
+from copasg_builders.sources.plausibility import check_unit, check_up, without_sky
 from copasg_datasets.errors import InputError
 
 
@@ -38,8 +38,8 @@ def read_scene(
 ) -> Scene:
     """Read a scene file into metres with +Z up. docs/scenes.md lists the formats, and says what counts as an object.
 
-    `up` ("y" or "z") and `unit` ("m", "cm", "mm" or "in") describe the file, and override what it declares. `objects`
-    is a JSON file or a dict, `{name: {"label": "sofa", "front": [0, 0, 1]}}`, with fronts in the file's own axes.
+    `up` ("y" or "z") and `unit` ("m", "cm", "mm", "in" or "ft") describe the file, and override what it declares.
+    `objects` is a JSON file or a dict, `{name: {"label": "sofa", "front": [0, 0, 1]}}`, with fronts in the file's axes.
     """
     overrides = read_overrides(objects)
     scene, names = read_with_names(Path(path), up, unit, overrides)
@@ -73,7 +73,10 @@ def _read(path: Path, up: str | None, unit: str | None, overrides: Mapping[str, 
         drop_helpers(contents.nodes())
         if contents.scale != 1 and not unit:
             scaling = np.diag([contents.scale] * 3 + [1])
-            contents = replace(contents, roots=[root.moved(scaling) for root in contents.roots])
+            lights = [
+                replace(light, vector=vector(np.multiply(light.vector, contents.scale))) for light in contents.lights
+            ]
+            contents = replace(contents, roots=[root.moved(scaling) for root in contents.roots], lights=tuple(lights))
         frame = _frame(path, contents, up, unit)
         found = find_objects(contents.roots, frame.metres, lambda name: name_key(name) in overrides)
         check_counts(path.name, objects=len(found))
@@ -89,6 +92,8 @@ def _read(path: Path, up: str | None, unit: str | None, overrides: Mapping[str, 
         for item, name in zip(found, names):
             by_name[name] = _object(item, name, overrides, to_scene, by_name.get(name_key(item.node.name)))
         items, rooms = completed(list(by_name.values()), [to_scene @ item.node.matrix for item in found])
+    items = [item for item in without_sky(items, overrides) if not overrides.get(item.name, Override()).skip]
+    ration_textures(material for item in items for material in item.appearance.materials)
     lights = tuple(_light(light, frame) for light in contents.lights if np.isfinite([light.vector, light.color]).all())
     return Scene(tuple(items), stem_of(path), frame, rooms, lights), known
 
@@ -98,7 +103,7 @@ def _frame(path: Path, contents: Contents, up: str | None, unit: str | None) -> 
     if up and unit:
         return Frame(str(up).lower(), str(unit).lower())
     x, y, z = extent = np.ptp(contents.bounds(), axis=0)
-    wanted = [text for text, given in (("--up y|z", up), ("--unit m|cm|mm|in", unit)) if not given]
+    wanted = [text for text, given in (("--up y|z", up), (f"--unit {'|'.join(METRES_PER_UNIT)}", unit)) if not given]
     lines = [
         f"{path.name} does not declare its up axis and unit. Give {' and '.join(wanted)}.",
         f"It measures {x:.6g} along x, {y:.6g} along y and {z:.6g} along z.",

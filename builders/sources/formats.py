@@ -8,6 +8,7 @@ from copasg_builders.sources.naming import thing_of
 from copasg_builders.sources.nodes import Contents, Node
 from copasg_datasets.classes import STRUCTURE
 from copasg_datasets.errors import InputError
+from copasg_datasets.extras import needing
 
 # By name, so that only the reader that is needed is imported.
 READERS = {
@@ -17,11 +18,11 @@ READERS = {
     ".ply": "ply:read_ply",
     ".stl": "stl:read_stl",
     ".dae": "dae:read_dae",
+    ".blend": "blend:read_blend",
     ".fbx": "fbx:read_fbx",
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "usd:read_usd"),
     ".scene_instance.json": "habitat:read_habitat",
 }
-_LIBRARY_OF_MODULE = {"assimp_py": "assimp-py", "pxr": "usd-core"}
 
 
 def read_contents(path: Path) -> Contents:
@@ -60,12 +61,8 @@ def _read_file(path: Path) -> Contents:
         raise InputError(f"{path} is not in a format that we read. Export it as one of these:\n{' '.join(READERS)}")
     if not path.stat().st_size:
         raise InputError(f"{path} is empty. Copy or export it again.")
-    try:
+    with needing(f"Reading {path.name}"):
         reader = resolve_name(f"copasg_builders.sources.{READERS[_ending(path)]}")
-    except ModuleNotFoundError as error:
-        if library := _LIBRARY_OF_MODULE.get(error.name or ""):
-            raise InputError(f"Reading {path.name} needs another library: pip install {library}") from error
-        raise
     return reader(path)
 
 

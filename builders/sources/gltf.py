@@ -18,13 +18,14 @@ from copasg_builders.sources.naming import names_group
 from copasg_builders.sources.nodes import Contents, Mesh, Node, transforms
 from copasg_datasets.errors import InputError
 
-_TRIANGLES, _STRIP, _FAN = 4, 5, 6
+_TRIANGLES, _FAN = 4, 6
 _INSTANCING = "EXT_mesh_gpu_instancing"
 _AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 # A file may require an extension that only changes its look: the geometry is still right without it.
 _UNDERSTOOD = (
     *(_INSTANCING, "KHR_draco_mesh_compression", "KHR_mesh_quantization", "KHR_node_visibility"),
+    *("EXT_meshopt_compression", "KHR_meshopt_compression"),
     *("KHR_materials_", "KHR_texture_", "EXT_texture_", "MSFT_texture_", "KHR_lights_", "EXT_lights_"),
     *("KHR_techniques_", "KHR_animation_", "KHR_xmp"),
 )
@@ -38,7 +39,7 @@ def read_gltf(path: Path) -> Contents:
         return _contents(document)
     except InputError:
         raise
-    except (KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError) as error:
+    except (KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
         reason = f"an entry lacks {error}" if isinstance(error, KeyError) else str(error)
         raise document.damaged(f"it is not valid glTF 2.0 ({reason})") from error
 
@@ -147,6 +148,7 @@ def _check_size(document: Document, sources: list[dict[str, Any]]) -> None:
             vertices += count * min(corners, document.item("accessors", positions)["count"])
             parts += count
     check_counts(document.path.name, triangles=triangles, vertices=vertices, parts=max(parts, sum(copies.values())))
+    check_counts(document.path.name, unpacked=document.unpacked_bytes())
 
 
 def _surfaces(mesh: dict[str, Any]) -> list[dict[str, Any]]:

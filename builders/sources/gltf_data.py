@@ -1,6 +1,7 @@
 """The binary side of glTF 2.0: the GLB container, buffers, accessors and compression."""
 
 import base64
+import io
 import json
 import struct
 from pathlib import Path
@@ -27,6 +28,8 @@ class Document:
         chunks = self._chunks(memoryview(data)) if data.startswith(b"glTF") else {}
         self._binary_chunk = chunks.get(_BINARY_CHUNK, memoryview(b""))
         self._buffers: dict[int, memoryview] = {}
+        self._unpacked: dict[int, memoryview] = {}
+        self._draco_triangles = self._draco_vertices = 0
         text = bytes(chunks[_JSON_CHUNK]).rstrip(b"\0") if _JSON_CHUNK in chunks else data
         try:
             self.tree: dict[str, Any] = json.loads(text)
@@ -44,7 +47,23 @@ class Document:
 
     def view(self, index: int) -> memoryview:
         """The bytes of a buffer view."""
-        return self._slice(self.item("bufferViews", index))
+        view = self.item("bufferViews", index)
+        if not (packed := _meshopt(view)):
+            return self._slice(view)
+        if index not in self._unpacked:
+            import meshopt
+
+            layout = packed["count"], packed["byteStride"], packed["mode"], packed.get("filter")
+            try:
+                self._unpacked[index] = meshopt.decode_gltf_buffer(bytes(self._slice(packed)), *layout).data.cast("B")
+            except (RuntimeError, ValueError) as error:
+                raise self.damaged("one of its meshopt buffers is damaged") from error
+        return self._unpacked[index]
+
+    def unpacked_bytes(self) -> int:
+        """What the compressed buffer views announce."""
+        views = filter(None, map(_meshopt, self.tree.get("bufferViews", ())))
+        return sum(abs(view["count"] * view["byteStride"]) for view in views)
 
     def accessor(self, index: int) -> np.ndarray:
         """(count, width), read-only. Normalised integers come back as float32."""
@@ -71,8 +90,14 @@ class Document:
 
         import DracoPy
 
+        # The stream's own counts decide what is allocated, whatever the accessors say.
+        data = bytes(self.view(draco["bufferView"]))
+        triangles, vertices = draco_counts(data)
+        self._draco_triangles += triangles
+        self._draco_vertices += vertices
+        check_counts(self.path.name, triangles=self._draco_triangles, vertices=self._draco_vertices)
         try:
-            mesh = DracoPy.decode(bytes(self.view(draco["bufferView"])))
+            mesh = DracoPy.decode(data)
         except DracoPy.FileTypeException as error:
             raise self.damaged("one of its Draco meshes is damaged") from error
         attributes = {}
@@ -132,6 +157,41 @@ class Document:
 def extension(item: dict[str, Any], name: str) -> dict[str, Any]:
     """The properties of an extension on any glTF item; empty where it has none."""
     return item.get("extensions", {}).get(name, {})
+
+
+def _meshopt(view: dict[str, Any]) -> dict[str, Any]:
+    return extension(view, "KHR_meshopt_compression") or extension(view, "EXT_meshopt_compression")
+
+
+def draco_counts(data: bytes) -> tuple[int, int]:
+    """The triangles and vertices that a Draco mesh announces, as its bitstream specification 2.2 lays them out."""
+    stream = io.BytesIO(data)
+
+    def number() -> int:
+        value = shift = 0
+        while (byte := stream.read(1)[0]) > 127 and shift < 63:
+            value, shift = value | (byte - 128) << shift, shift + 7
+        return value | byte << shift
+
+    def skip_metadata() -> None:
+        for _ in range(number()):
+            stream.read(stream.read(1)[0])
+            stream.read(number())
+        for _ in range(number()):
+            stream.read(stream.read(1)[0])
+            skip_metadata()
+
+    magic, major, minor, _, edgebreaker, flags = struct.unpack("<5sBBBBH", stream.read(11).ljust(11))
+    if (magic, major, minor) != (b"DRACO", 2, 2):
+        raise ValueError("one of its Draco meshes is damaged, or not of the version that glTF names")
+    if flags & 0x8000:
+        for _ in range(number()):
+            number()
+            skip_metadata()
+        skip_metadata()
+    stream.read(edgebreaker)
+    first, second = number(), number()
+    return (second, first) if edgebreaker else (first, second)
 
 
 def embedded(uri: str) -> bytes:

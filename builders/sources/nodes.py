@@ -88,12 +88,12 @@ class Contents:
     scale: float = 1.0
 
     @classmethod
-    def declaring(cls, roots: list[Node], up: str, metres: float) -> "Contents":
+    def declaring(cls, roots: list[Node], up: str, metres: float, lights: tuple[Light, ...] = ()) -> "Contents":
         """For a file that gives its unit as a length."""
         if up not in ROTATIONS:
             raise InputError(f"The scene's up axis is {up}. Export it with +Y or +Z up.")
         unit = next((unit for unit, length in METRES_PER_UNIT.items() if abs(metres / length - 1) < 1e-5), None)
-        return cls(roots, up, unit) if unit else cls(roots, up, "m", scale=metres)
+        return cls(roots, up, unit, lights) if unit else cls(roots, up, "m", lights, metres)
 
     def nodes(self) -> list[Node]:
         return [node for root in self.roots for node in root.walk()]
@@ -148,12 +148,7 @@ def renumbered(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if last - first > 8 * len(indices):
         return np.unique(indices, return_inverse=True)
     # A mesh's vertices usually lie together in a file, and then no sorting is needed.
-    offsets = indices.astype(np.intp) - first
+    offsets = indices - first if first else indices
     used = np.zeros(last - first + 1, bool)
     used[offsets] = True
-    return np.flatnonzero(used) + first, (np.cumsum(used, dtype=np.int32) - 1)[offsets]
-
-
-def linear(srgb: np.ndarray) -> np.ndarray:
-    """Linear colours from sRGB ones between 0 and 1."""
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)
+    return np.flatnonzero(used) + first, offsets if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[offsets]

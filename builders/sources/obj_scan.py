@@ -1,25 +1,32 @@
-"""The numbers in an OBJ file, read in one compiled pass over its bytes."""
+"""The numbers in an OBJ file, read with NumPy in blocks of lines that fit the processor's cache."""
 
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from copasg_builders.compiled import kernel
+from copasg_builders.limits import MAX_TRIANGLES, check_counts
+from copasg_builders.sources.companions import damaged
+from copasg_builders.sources.mtl import decoded
+from copasg_datasets.errors import InputError
 
-_TAB, _LF, _CR, _SPACE, _HASH, _PLUS, _COMMA, _MINUS, _DOT, _SLASH, _ZERO, _BACKSLASH = b"\t\n\r #+,-./0\\"
-_E, _F, _G, _L, _M, _N, _O, _P, _T, _U, _V = b"efglmnoptuv"
-_POWERS = 10.0 ** np.arange(309)
+BLOCK = 1 << 18
 
-VERTICES, UVS, NORMALS, CORNERS, POLYGONS, STATEMENTS, COLORED, VERTICES_AT_LAST_ELEMENT, BAD_BYTE = range(9)
-"""Positions in the array of counts. `BAD_BYTE` is where the first line that makes no sense starts, or -1."""
+_LF, _SPACE, _SLASH = b"\n /"
+_CONTINUED = re.compile(rb"[ \t]*\\[ \t]*\n[ \t]*")
+_COMMENT = re.compile(rb"(?<!\.)#.*")
+_SHORTEST_FACE = len("f 1 2 3\n")
 
 
 class Tables(NamedTuple):
-    """`corners` is (C, 3): each corner's vertex, uv and normal, counted from 0, with -1 for none.
+    """`vertices` is (V, 3), and `colors` too unless it is empty. `uvs` is (U, 2) and `normals` (N, 3).
 
-    `sizes` is the number of corners of each polygon. `statements` is (S, 5), one row for each line that may name an
-    object, group or material: its first and last byte, how many polygons come before it, and how many vertices come
-    before the last of those polygons and before the next one.
+    `corners` is (3, C): each corner's vertex, uv and normal, counted from 0, with -1 for none. Each polygon has one of
+    `sizes`, its number of corners, and of `vertices_before` it. `statements` are the lines that may name an object,
+    group or material, each with the number of polygons before it.
     """
 
     vertices: np.ndarray
@@ -28,177 +35,194 @@ class Tables(NamedTuple):
     normals: np.ndarray
     corners: np.ndarray
     sizes: np.ndarray
-    statements: np.ndarray
+    vertices_before: np.ndarray
+    statements: list[tuple[str, int]]
 
 
-def count(text: np.ndarray) -> np.ndarray:
-    """How much `text` holds, without storing any of it. `text` is uint8 and ends with a line feed."""
-    return _scan(text, False, *_tables(np.zeros(BAD_BYTE, np.int64)))
+class _BadLine(Exception):
+    """Its argument is the line's position in its block."""
 
 
-def read(text: np.ndarray, counts: np.ndarray) -> Tables:
-    tables = _tables(counts)
-    _scan(text, True, *tables)
-    return tables
+def read_tables(path: Path) -> tuple[Tables, bytes]:
+    """The file's tables, and its last line that is not blank, with its line end if it has one."""
+    if path.stat().st_size > _SHORTEST_FACE * MAX_TRIANGLES:
+        faces = 0
+        for text in _blocks(path):
+            check_counts(path.name, triangles=(faces := faces + text.count(b"\nf ")))
+    parts, seen, lines, last = [], np.zeros(4, int), 0, b""
+    triangles = statements = 0
+    for text in _blocks(path):
+        block = _Block(text)
+        last = text[text.rstrip().rfind(b"\n") + 1 :] if text.strip() else last
+        try:
+            parts.append(part := block.tables(seen))
+        except _BadLine as error:
+            raise _bad_line(path, block, error.args[0], lines) from None
+        seen += len(part.vertices), len(part.uvs), len(part.normals), len(part.sizes)
+        lines, statements = lines + len(block.ends), statements + len(part.statements)
+        triangles += int(np.maximum(part.sizes - 2, 1).sum())
+        check_counts(path.name, triangles=triangles, vertices=seen[:3].max(), parts=statements // 4)
+    return _joined(parts or [_Block(b"").tables(seen)]), last
 
 
-def _tables(counts: np.ndarray) -> Tables:
+def _blocks(path: Path) -> Iterator[bytes]:
+    """Whole lines, which end in a line feed alone. Names in an older code page pass through, for `decoded`."""
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+    with path.open(encoding=encoding, errors="surrogateescape" if "utf-8" in encoding else "replace") as file:
+        while text := file.read(BLOCK):
+            lines = [text + file.readline()]
+            while lines[-1].rstrip().endswith("\\"):
+                lines.append(file.readline())
+            yield "".join(lines).encode("utf-8", "surrogateescape")
+
+
+def _joined(parts: list[Tables]) -> Tables:
+    colored = any(len(part.colors) for part in parts)
+    colors = [part.colors if len(part.colors) or not colored else np.ones_like(part.vertices) for part in parts]
+    columns = Tables._make(zip(*parts))
     return Tables(
-        np.empty((counts[VERTICES], 3)),
-        np.ones((counts[VERTICES] if counts[COLORED] else 0, 3), np.float32),
-        np.zeros((counts[UVS], 2), np.float32),
-        np.zeros((counts[NORMALS], 3), np.float32),
-        np.full((counts[CORNERS], 3), -1, np.int32),
-        np.empty(counts[POLYGONS], np.int64),
-        np.zeros((counts[STATEMENTS], 5), np.int64),
+        np.concatenate(columns.vertices),
+        np.concatenate(colors, dtype=np.float32),
+        np.concatenate(columns.uvs),
+        np.concatenate(columns.normals),
+        np.concatenate(columns.corners, axis=1),
+        np.concatenate(columns.sizes),
+        np.concatenate(columns.vertices_before),
+        [statement for part in parts for statement in part.statements],
     )
 
 
-@kernel
-def _skip_blanks(text: np.ndarray, at: int) -> int:
-    """Past spaces, and past a backslash that continues the line."""
-    while True:
-        if text[at] == _SPACE or text[at] == _TAB:
-            at += 1
-        elif text[at] == _BACKSLASH:
-            after = at + 1
-            while text[after] == _SPACE or text[after] == _TAB:
-                after += 1
-            if text[after] == _CR and text[after + 1] == _LF:
-                after += 1
-            if (text[after] != _LF and text[after] != _CR) or after + 1 == len(text):
-                return at
-            at = after + 1
-        else:
-            return at
+def _bad_line(path: Path, block: "_Block", line: int, earlier_lines: int) -> InputError:
+    text = decoded(block.line(line)[:80]).strip()
+    if line == len(block.ends) - 1 and not block.ended and "nan" not in text.lower():
+        return damaged(path, "it is cut off, since it ends inside a mesh")
+    need = "A vertex needs three finite numbers" if text[0] in "vV" else "A face needs the numbers of its vertices"
+    return InputError(
+        f"Cannot read {path}: line {earlier_lines + line + 1} is {text!r}.\n{need}. Mend that line, or export it again."
+    )
 
 
-@kernel
-def _digits(text: np.ndarray, at: int, value: float) -> tuple[float, int]:
-    """Append the digits at `at` to `value`; also returns the position after them."""
-    while _ZERO <= text[at] <= _ZERO + 9:
-        value = value * 10 + (text[at] - _ZERO)
-        at += 1
-    return value, at
+def _without_continuations(text: bytes) -> bytes:
+    """Join the lines that end in a backslash. Blank lines take their places, so that later ones keep their numbers."""
+    if b"\\" not in text or not _CONTINUED.search(text):
+        return text
+    return re.sub(
+        rb"(?m)^(?![ \t]*#)(?:.*\\[ \t]*\n)+.*",
+        lambda lines: _CONTINUED.sub(b" ", lines[0]) + b"\n" * lines[0].count(b"\n"),
+        text,
+    )
 
 
-@kernel
-def _number(text: np.ndarray, at: int) -> tuple[float, int]:
-    """The number at `at` and the position after it. A word that is no number, such as `nan` or `1.#IND`, gives NaN."""
-    sign = -1.0 if text[at] == _MINUS else 1.0
-    if text[at] == _MINUS or text[at] == _PLUS:
-        at += 1
-    value, end = _digits(text, at, 0.0)
-    digits, power = end - at, 0
-    # Exporters that follow the computer's language write a decimal comma.
-    if text[end] == _DOT or text[end] == _COMMA:
-        at = end + 1
-        value, end = _digits(text, at, value)
-        digits, power = digits + end - at, at - end
-    if text[end] | 32 == _E:
-        negative = text[end + 1] == _MINUS
-        at = end + 2 if negative or text[end + 1] == _PLUS else end + 1
-        exponent, end = _digits(text, at, 0.0)
-        digits = digits if end > at else 0
-        power += int(min(exponent, 999)) * (-1 if negative else 1)
-    if text[end] == _COMMA and text[end + 1] <= _SPACE:
-        end += 1
-    comment = text[end] == _HASH and text[end - 1] != _DOT
-    if digits == 0 or power > 308 or (text[end] > _SPACE and text[end] != _BACKSLASH and not comment):
-        while text[end] > _SPACE:
-            end += 1
-        return np.nan, end
-    return sign * (value / _POWERS[min(-power, 308)] if power < 0 else value * _POWERS[power]), end
+class _Block:
+    """Some lines, which stop at `ends`. Each line's keyword is kept as a code, and blanked in `_bytes`."""
+
+    def __init__(self, text: bytes) -> None:
+        self.ended = text.endswith(b"\n")
+        self._text = _without_continuations(text if self.ended else text + b"\n")
+        self._bytes = np.frombuffer(bytearray(self._text + b"  "), np.uint8)
+        self.ends = np.flatnonzero(self._bytes == _LF)
+        self._starts = np.r_[0, self.ends[:-1] + 1]
+        keywords = self._starts.copy()
+        indented = np.arange(len(keywords))
+        while len(indented := indented[(self._bytes[keywords[indented]] <= _SPACE) & (keywords < self.ends)[indented]]):
+            keywords[indented] += 1
+        first, second, third = (self._bytes[keywords + step] for step in range(3))
+        self._first = first | 32
+        self._second = np.where(second <= _SPACE, 0, np.where(third <= _SPACE, second | 32, 1))
+        self._bytes[keywords[keywords < self.ends]] = _SPACE
+        self._bytes[keywords[(self._second > 1) & (keywords < self.ends)] + 1] = _SPACE
+
+    def line(self, line: int) -> bytes:
+        return self._text[self._starts[line] : self.ends[line]]
+
+    def tables(self, seen: np.ndarray) -> Tables:
+        """`seen` counts the vertices, uvs, normals and polygons of earlier blocks."""
+        *tables, faces = (self._lines(keyword) for keyword in (b"v\0", b"vt", b"vn", b"f\0"))
+        values, counts = self._rows(tables[0], 6)
+        if (bad := (counts < 3) | ~np.isfinite(values[:, :3]).all(axis=1)).any():
+            raise _BadLine(tables[0][bad.argmax()])
+        colored = counts >= 6
+        before = np.array([earlier + np.searchsorted(lines, faces) for lines, earlier in zip(tables, seen)], np.int32)
+        named = np.flatnonzero(np.isin(self._first, list(b"ogum")))
+        return Tables(
+            values[:, :3].copy(),
+            np.where(colored[:, None], values[:, 3:], 1) if colored.any() else np.zeros((0, 3)),
+            self._rows(tables[1], 2)[0].astype(np.float32),
+            self._rows(tables[2], 3)[0].astype(np.float32),
+            *self._corners(faces, before),
+            before[0].copy(),
+            list(zip(map(decoded, map(self.line, named)), (seen[3] + np.searchsorted(faces, named)).tolist())),
+        )
+
+    def _lines(self, keyword: bytes) -> np.ndarray:
+        return np.flatnonzero((self._first == keyword[0]) & (self._second == keyword[1]))
+
+    def _gathered(self, lines: np.ndarray) -> bytes:
+        """The text of some lines without keywords and comments. Lines of one kind mostly follow each other."""
+        breaks = np.flatnonzero(np.diff(lines) > 1)
+        starts, ends = self._starts[lines[np.r_[0, breaks + 1]]], self.ends[lines[np.r_[breaks, -1]]] + 1
+        data = self._bytes.data
+        text = b"".join([data[start:end] for start, end in zip(starts.tolist(), ends.tolist())])
+        return _COMMENT.sub(b"", text) if b"#" in text else text
+
+    def _rows(self, lines: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+        """The (L, width) first numbers of some lines, with 0 past their ends, and how many each line has."""
+        if not len(lines):
+            return np.zeros((0, width)), np.zeros(0, int)
+        # Exporters that follow the computer's language write a decimal comma.
+        text = self._gathered(lines)
+        text = re.sub(rb",(?=\s)", b"", text).replace(b",", b".") if b"," in text else text
+        starts, ends = _words(text)
+        values, counts = _numbers(text, len(starts), float), np.diff(ends, prepend=0)
+        rows = np.zeros((len(lines), width))
+        for column in range(min(width, counts.max())):
+            rows[:, column] = values.take(ends - counts + column, mode="clip")
+            rows[counts <= column, column] = 0
+        return rows, counts
+
+    def _corners(self, lines: np.ndarray, before: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The `corners` and `sizes` of faces that have (3, L) vertices, uvs and normals `before` them."""
+        if not len(lines):
+            return np.zeros((3, 0), np.int32), np.zeros(0, np.int32)
+        text = self._gathered(lines)
+        spaced, signs = text.replace(b"/", b" "), np.frombuffer(text, np.uint8)
+        starts, ends = _words(spaced)
+        numbers = _numbers(spaced, len(starts), int)
+        # A number is a vertex's unless a slash comes before it, and a normal's if it is the second such or has two.
+        slashed = signs[starts - 1] == _SLASH
+        normal = slashed & ((signs[starts - 2] == _SLASH) | np.roll(slashed, 1))
+        kinds, positions = slashed.view(np.int8) + normal, np.cumsum(np.r_[False, ~slashed], dtype=np.int32)
+        indices = numbers.clip(-(2**30), 2**30).astype(np.int32) - 1
+        owners = np.repeat(np.arange(len(lines), dtype=np.int32), np.diff(ends, prepend=0))
+        if (relative := numbers < 0).any():
+            indices[relative] += before[kinds[relative], owners[relative]] + 1
+        if (bad := (indices < 0) & ~slashed | slashed & (positions[1:] == 0)).any():
+            raise _BadLine(lines[owners[bad.argmax()]])
+        corners = np.full((3, positions[-1]), -1, np.int32)
+        corners[kinds, positions[1:] - 1] = indices
+        # On a last line without a line end, a short polygon or corner shows that the file was cut.
+        slashes = [word.rstrip(b"/").count(b"/") for word in self.line(lines[-1]).partition(b"#")[0].split()[1:]]
+        if not self.ended and lines[-1] == len(self.ends) - 1 and (len(slashes) < 3 or slashes[-1] < slashes[0]):
+            raise _BadLine(lines[-1])
+        return corners, np.diff(positions[ends], prepend=np.int32(0))
 
 
-@kernel
-def _scan(
-    text: np.ndarray,
-    store: bool,
-    vertices: np.ndarray,
-    colors: np.ndarray,
-    uvs: np.ndarray,
-    normals: np.ndarray,
-    corners: np.ndarray,
-    sizes: np.ndarray,
-    statements: np.ndarray,
-) -> np.ndarray:
-    """Both passes take the same path through the text, so the second writes exactly as many rows as the first counted.
+def _words(text: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """Where each word starts, in lines that begin with a blank, and how many words there are up to each line's end."""
+    signs = np.frombuffer(text, np.uint8)
+    blank = signs <= _SPACE
+    starts = np.flatnonzero(blank[:-1] > blank[1:]) + 1
+    return starts, np.searchsorted(starts, np.flatnonzero(signs == _LF))
 
-    No loop can run off the end: each stops at a line feed, and the text ends with one.
-    """
-    counts = np.zeros(BAD_BYTE + 1, np.int64)
-    values = np.zeros(8)
-    at = answered = 0
-    while at < len(text):
-        start = at = _skip_blanks(text, at)
-        while text[at] > _SPACE:
-            at += 1
-        first, length = text[start] | 32, at - start
-        second = text[start + 1] | 32 if length == 2 else 0
-        valid = True
-        if first == _V and (length == 1 or second in (_T, _N)):
-            found = 0
-            at = _skip_blanks(text, at)
-            while text[at] > _SPACE and text[at] != _HASH:
-                values[min(found, 7)], at = _number(text, at)
-                found += 1
-                at = _skip_blanks(text, at)
-            kind = VERTICES if length == 1 else UVS if second == _T else NORMALS
-            if kind == VERTICES:
-                # Not isfinite, whose subtraction fast math folds away.
-                valid = found >= 3 and abs(values[0]) + abs(values[1]) + abs(values[2]) < np.inf
-                counts[COLORED] += found >= 6
-            for axis in range(min(found, 3) if store else 0):
-                if kind == VERTICES:
-                    vertices[counts[kind], axis] = values[axis]
-                    if found >= 6:
-                        colors[counts[kind], axis] = values[3 + axis]
-                elif kind == NORMALS:
-                    normals[counts[kind], axis] = values[axis]
-                elif axis < 2:
-                    uvs[counts[kind], axis] = values[axis]
-            counts[kind] += 1
-        elif first == _F and length == 1:
-            size = fields = first_fields = 0
-            at = _skip_blanks(text, at)
-            while valid and text[at] > _SPACE and text[at] != _HASH:
-                for kind in range(3):
-                    negative = text[at] == _MINUS
-                    number, at = _digits(text, at + 1 if negative or text[at] == _PLUS else at, 0.0)
-                    index = counts[kind] - min(number, 2e9) if negative else min(number, 2e9) - 1
-                    valid = valid and (kind != VERTICES or (number > 0 and index >= 0))
-                    if store and number > 0:
-                        corners[counts[CORNERS] + size, kind] = index
-                    fields = kind + 1
-                    if text[at] != _SLASH:
-                        break
-                    at += 1
-                first_fields = first_fields or fields
-                size += 1
-                at = _skip_blanks(text, at)
-            # On a last line without a line end, a short polygon or corner shows that the file was cut.
-            if at == len(text) - 1 and (size < 3 or fields < first_fields):
-                valid = False
-            if store:
-                sizes[counts[POLYGONS]] = size
-                for statement in range(answered, counts[STATEMENTS]):
-                    statements[statement, 4] = counts[VERTICES]
-                answered = counts[STATEMENTS]
-            counts[CORNERS] += size
-            counts[POLYGONS] += 1
-        if length == 1 and first in (_F, _L, _P):
-            counts[VERTICES_AT_LAST_ELEMENT] = counts[VERTICES]
-        if not valid:
-            counts[BAD_BYTE] = start
-            return counts
-        while text[at] != _LF and text[at] != _CR:
-            at = max(at + 1, _skip_blanks(text, at)) if text[at] == _BACKSLASH and text[start] != _HASH else at + 1
-        if length and first in (_O, _G, _U, _M):
-            if store:
-                row = statements[counts[STATEMENTS]]
-                row[0], row[1], row[2], row[3] = start, at, counts[POLYGONS], counts[VERTICES_AT_LAST_ELEMENT]
-            counts[STATEMENTS] += 1
-        at += 1
-    counts[BAD_BYTE] = -1
-    return counts
+
+def _numbers(text: bytes, count: int, kind: type) -> np.ndarray:
+    """The `count` words of a text. One that is no number, such as `1.#IND`, gives NaN, or 0 among whole numbers."""
+    try:
+        if len(values := np.fromstring(text, kind, sep=" ")) == count:
+            return values
+    except ValueError:
+        pass
+    pattern = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?" if kind is float else rb"[-+]?\d{1,12}")
+    words = re.findall(rb"[^\0- ]+", text)
+    return np.array([kind(word) if pattern.fullmatch(word) else np.nan if kind is float else 0 for word in words], kind)

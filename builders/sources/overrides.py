@@ -1,4 +1,4 @@
-"""`--objects`: the labels and fronts that a user gives, by name."""
+"""`--objects`: the labels and fronts that a user gives, and the objects to leave out, by name."""
 
 import os
 import unicodedata
@@ -20,10 +20,11 @@ _EXAMPLE = '{"label": "sofa", "front": [0, 0, 1]}'
 
 @dataclass(frozen=True)
 class Override:
-    """`front` is a (3,) direction in the scene file's axes."""
+    """`front` is a (3,) direction in the scene file's axes. With `skip`, the object is left out."""
 
     label: str | None = None
     front: np.ndarray | None = None
+    skip: bool = False
 
 
 def name_key(name: str) -> str:
@@ -80,11 +81,13 @@ def front_of_copy(original: SceneObject, vertices: np.ndarray, faces: np.ndarray
 
 
 def _override(entry: Any, where: str) -> Override:
-    given = fields(entry, ("label", "front"), where, _EXAMPLE)
+    given = fields(entry, ("label", "front", "skip"), where, _EXAMPLE)
     label = given.get("label")
     if label is not None and not (isinstance(label, str) and label.strip()):
         raise InputError(f"""{where}: 'label' must be text, such as "sofa", not {brief(label)}.""")
     front = point(given["front"], f"{where}: 'front'") if "front" in given else None
     if front is not None and not front.any():
         raise InputError(f"{where}: 'front' is the direction that the object faces, so it cannot be all zeros.")
-    return Override(label and label.strip(), front)
+    if not isinstance(skip := given.get("skip", False), bool):
+        raise InputError(f"{where}: 'skip' must be true or false, not {brief(skip)}.")
+    return Override(label and label.strip(), front, skip)

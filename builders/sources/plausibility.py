@@ -1,17 +1,44 @@
-"""What the labels say about a scene's up axis and unit. A wrong one would make every relation wrong, unnoticed."""
+"""What labels and sizes say about a scene's up axis, unit and sky. A wrong one would spoil its relations, unnoticed."""
 
 import logging
+import re
+from collections.abc import Container
 from statistics import median_low
 
 import numpy as np
 
+from copasg_builders.backdrops import box_around, foreground
 from copasg_builders.limits import sizes_by_unit
-from copasg_builders.scene import Scene
+from copasg_builders.scene import Scene, SceneObject
+from copasg_builders.sources.naming import thing_of
 from copasg_datasets.errors import InputError
 
 _FURNITURE = frozenset({"bed", "chair", "door", "sofa", "table", "toilet"})
 _SMALLEST_METRES, _LARGEST_METRES = 0.06, 30.0
 """Furniture under the nearest wrong unit, 39 times too small or too large, lies outside of this."""
+_SKY = re.compile(r"\b(sky\w*|hdri?|panorama|environment|background)\b")
+_HIGHEST_HALL = 40.0
+
+
+def without_sky(objects: list[SceneObject], named: Container[str]) -> list[SceneObject]:
+    """The objects, less a painted sky: a backdrop over all the rest, called a sky or higher than any hall.
+
+    It would be `above` everything and keep the daylight out. One that the user has `named` stays.
+    """
+    boxes = np.array([item.bounds for item in objects])
+    near = foreground(boxes)
+    low, high = box_around(boxes[near])
+    kept = []
+    for item, is_near in zip(objects, near):
+        covers = (item.bounds[0] < [*low[:2], high[2]]).all() and (item.bounds[1] > high).all()
+        width, _, height = np.ptp(item.bounds, axis=0)
+        # Under a wrong unit a room's walls are that high too, but they have a label.
+        lofty = height > max(_HIGHEST_HALL, 0.4 * width) and not thing_of(item.name)
+        if is_near or item.name in named or not (covers and (lofty or _SKY.search(item.label))):
+            kept.append(item)
+        else:
+            logging.getLogger(__name__).warning("%r is left out as a sky. To keep it, name it in --objects.", item.name)
+    return kept
 
 
 def check_up(scene: Scene, name: str, given: bool) -> None:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from copasg_builders.appearance import linear
 from copasg_builders.limits import check_counts
 from copasg_builders.sources.companions import damaged
-from copasg_builders.sources.nodes import Contents, Node, linear
+from copasg_builders.sources.nodes import Contents, Mesh, Node
 from copasg_builders.sources.ply_data import Table, read_tables
 from copasg_builders.sources.polygons import Indexed, polygon_meshes
 from copasg_datasets.errors import InputError
@@ -25,7 +26,7 @@ def read_ply(path: Path) -> Contents:
     if key is None or not {"x", "y", "z"} <= set(vertex):
         return Contents([])
     vertices = np.column_stack([vertex[axis] for axis in "xyz"])
-    corners, sizes = face[key].astype(np.int32), face[f"{key}.sizes"].astype(np.intp)
+    corners, sizes = face[key].astype(np.int32, copy=False), face[f"{key}.sizes"].astype(np.int32)
     if sizes.min() < 1 or not Indexed(vertices, corners).fits(len(corners)):
         raise damaged(path, "a face refers to a vertex that does not exist")
     try:
@@ -34,6 +35,12 @@ def read_ply(path: Path) -> Contents:
         raise damaged(path, f"the label files beside it are not in Replica's or ScanNet's form ({error})") from error
     colors, normals = _colors(vertex), _columns(vertex, ("nx", "ny", "nz"))
 
+    def meshes(rows: np.ndarray, sizes: np.ndarray) -> list[Mesh]:
+        shades, smooth = (None if values is None else Indexed(values, rows) for values in (colors, normals))
+        return polygon_meshes(Indexed(vertices, rows), sizes, colors=shades, normals=smooth)
+
+    if ids is None:
+        return Contents([Node("", meshes=meshes(corners, sizes))])
     order = np.argsort(ids, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
     check_counts(path.name, objects=len(groups))
@@ -46,19 +53,17 @@ def read_ply(path: Path) -> Contents:
             rows = corners.reshape(len(sizes), -1).take(polygons, axis=0).ravel()
         else:
             rows = corners[np.repeat(starts[polygons] - (np.cumsum(own) - own), own) + np.arange(own.sum())]
-        shades, smooth = (None if values is None else Indexed(values, rows) for values in (colors, normals))
-        meshes = polygon_meshes(Indexed(vertices, rows), own, colors=shades, normals=smooth)
         id_ = int(ids[polygons[0]])
         label = labels.get(id_)
         name = f"{label or 'object'}_{id_}" if id_ != _UNLABELLED else "unlabelled" if len(groups) > 1 else ""
-        roots.append(Node(name, meshes=meshes, label=label))
+        roots.append(Node(name, meshes=meshes(rows, own), label=label))
     return Contents(roots)
 
 
 def _instances(
     path: Path, vertex: Table, face: Table, corners: np.ndarray, sizes: np.ndarray
-) -> tuple[np.ndarray, dict[int, str]]:
-    """Each polygon's instance id, and the labels of the ids."""
+) -> tuple[np.ndarray | None, dict[int, str]]:
+    """Each polygon's instance id, if there are any, and the labels of the ids."""
     groups = _beside(path, "*aggregation.json", "*segments_anno.json", "*semseg*.json").get("segGroups", [])
     labels = {int(group.get("objectId", group.get("id"))): str(group["label"]) for group in groups}
     replica = _beside(path, "*info_semantic.json").get("objects", [])
@@ -80,7 +85,7 @@ def _instances(
             "Put ScanNet's aggregation.json and segs.json beside it or, if these are instances, call them object_id."
         )
     if ids is None:
-        return np.full(len(sizes), _UNLABELLED), labels
+        return None, labels
     # A polygon on a border goes to the id that most of its first three corners have.
     starts = np.cumsum(sizes) - sizes
     first, second, third = (ids[corners[starts + np.minimum(step, sizes - 1)]] for step in range(3))
@@ -109,4 +114,6 @@ def _columns(table: Table, names: tuple[str, ...]) -> np.ndarray | None:
 
 def _colors(vertex: Table) -> np.ndarray | None:
     colors = _columns(vertex, ("red", "green", "blue"))
+    if colors is not None and vertex["red"].dtype == np.uint8:
+        return linear(np.arange(256, dtype=np.float32) / 255)[colors.astype(np.uint8)]
     return None if colors is None else linear(colors / 255 if colors.max() > 1 else colors)

@@ -1,5 +1,6 @@
 """The tables of a PLY file. The libraries that keep custom properties are under the GPL, or fail on mixed polygons."""
 
+import mmap
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -26,8 +27,10 @@ class _Property(NamedTuple):
 
 def read_tables(path: Path) -> dict[str, Table]:
     """The `vertex` and `face` elements, and whatever comes before them."""
-    data = path.read_bytes()
-    data = data if data.startswith(b"ply") else as_utf8(data)
+    with path.open("rb") as file:
+        # Mapped, so that a file past the limits is refused unread, and unused properties are never copied.
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    data = mapped if mapped[:3] == b"ply" else as_utf8(mapped[:])
     header = _HEADER.match(data)
     if not header:
         raise damaged(path, "it is cut off, or it is not PLY")
@@ -89,6 +92,8 @@ def _table(body: memoryview, start: int, count: int, properties: list[_Property]
         # Looking only a little further than the last run keeps the work linear when lengths alternate.
         start, count, window = start + rows.nbytes, count - len(rows), 2 * len(rows) + 16
     names = runs[0].dtype.names or () if runs else ()
+    if len(runs) == 1:
+        return {name: runs[0][name].reshape(-1) for name in names}, start
     return {name: np.concatenate([rows[name].ravel() for rows in runs]) for name in names}, start
 
 

@@ -39,18 +39,21 @@ def polygon_meshes(
     if not positions.fits(count) or sizes.min() < 0 or sizes.sum() != count:
         raise InputError("A face in the scene refers to a vertex that does not exist. Export it again.")
     uvs, colors, normals = (table if table and table.fits(count) else None for table in (uvs, colors, normals))
-    triangles, polygons = triangulated(positions.values, positions.rows, sizes)
-    chosen = np.zeros(len(polygons), int) if choices is None else choices[polygons].clip(0, len(materials) - 1)
+    picks: dict[int, np.ndarray | slice] = {0: slice(None)}
+    if choices is not None or (sizes != 3).any():
+        triangles, polygons = triangulated(positions.values, positions.rows, sizes)
+        chosen = np.zeros(len(polygons), int) if choices is None else choices[polygons].clip(0, len(materials) - 1)
+        picks = {choice: triangles[chosen == choice].ravel() for choice in np.flatnonzero(np.bincount(chosen)).tolist()}
     meshes = []
-    for choice in np.flatnonzero(np.bincount(chosen)).tolist():
+    for choice, corners in picks.items():
         material = materials[choice] or (WHITE if colors else Appearance.materials[0])
-        corners = (triangles if choices is None else triangles[chosen == choice]).ravel()
         used = [positions, uvs if material.textured else None, colors, normals]
-        samples, faces = _shared_corners([table.rows[corners] for table in used if table])
-        rows = corners[samples]
-        texels, *rest = (table.values[table.rows[rows]] if table else None for table in used[1:])
-        texels = None if texels is None else texels[:, :2] * (1, -1) + (0, 1)
-        meshes.append(Mesh(positions.values[positions.rows[rows]], faces, material, texels, *rest))
+        rows, faces = _shared_corners([table.rows[corners] for table in used if table])
+        vertices, texels, *rest = (table.values.take(rows.pop(0), axis=0) if table else None for table in used)
+        assert vertices is not None
+        meshes.append(
+            Mesh(vertices, faces, material, None if texels is None else texels[:, :2] * (1, -1) + (0, 1), *rest)
+        )
     return meshes
 
 
@@ -111,19 +114,19 @@ def _ears(outline: np.ndarray, normal: np.ndarray) -> np.ndarray:
     return ears if np.cross(b - a, c - a).sum(axis=0) @ normal >= 0 else ears[:, ::-1]
 
 
-def _shared_corners(indices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _shared_corners(indices: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
     """Make one vertex of the corners that agree in each of several (C,) index arrays: position, uv, normal.
 
-    Returns a corner that stands for each vertex, and the (C / 3, 3) faces.
+    Returns each array's index for each vertex, and the (C / 3, 3) faces.
     """
-    corners = np.arange(len(indices[0]))
     distinct, vertex_of = renumbered(indices[0])
-    samples = np.empty(len(distinct), np.intp)
-    samples[vertex_of] = corners
+    rows = [distinct]
     for other in indices[1:]:
-        if not np.array_equal(other[samples][vertex_of], other):
-            keys = vertex_of.astype(np.int64) * (int(other.max()) + 1) + other
-            distinct, vertex_of = np.unique(keys, return_inverse=True)
-            samples = np.empty(len(distinct), np.intp)
-            samples[vertex_of] = corners
-    return samples, vertex_of.reshape(-1, 3)
+        own = np.empty(len(rows[0]), other.dtype)
+        own[vertex_of] = other
+        if not np.array_equal(own[vertex_of], other):
+            span = int(other.max()) + 1
+            keys, vertex_of = np.unique(vertex_of.astype(np.int64) * span + other, return_inverse=True)
+            rows, own = [earlier[keys // span] for earlier in rows], keys % span
+        rows.append(own)
+    return rows, vertex_of.reshape(-1, 3)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pxr import Ar, Tf, Usd, UsdGeom, UsdShade
+from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdShade
 
 from copasg_builders.appearance import EncodedImage, Material
 from copasg_builders.limits import check_counts
@@ -20,8 +20,10 @@ _CYCLE_TO_AXIS = {"X": [2, 0, 1], "Y": [1, 2, 0], "Z": [0, 1, 2]}
 def read_usd(path: Path) -> Contents:
     """What the stage shows at its first frame, without guides and proxies."""
     try:
+        layer, counted = Sdf.Layer.FindOrOpen(str(path)), dict[Any, int]()
+        check_counts(path.name, parts=_composed_prims(layer, Sdf.Path.absoluteRootPath, counted) if layer else 0)
         stage = Usd.Stage.Open(str(path))
-    except Tf.ErrorException as error:
+    except (Tf.ErrorException, RecursionError) as error:
         raise damaged(path, "it is cut off, or it is not valid USD") from error
     if errors := stage.GetCompositionErrors():
         raise InputError(f"A part of {path} is missing or broken, and nothing is downloaded:\n{errors[0]}")
@@ -38,6 +40,34 @@ def read_usd(path: Path) -> Contents:
     return contents
 
 
+def _composed_prims(layer: Any, at: Any, counted: dict[Any, int]) -> int:
+    """About how many prims a layer's prim stands for, without composing them: references multiply as they nest.
+
+    `counted` also keeps the layers open, so that the stage need not parse them again.
+    """
+    if (layer, at) in counted:
+        return counted[layer, at]
+    counted[layer, at] = 0
+    spec, total = layer.GetPrimAtPath(at), 1
+    if not spec or spec.typeName == "Material":
+        return 0
+    if at == Sdf.Path.absoluteRootPath:
+        arcs = [(name, at) for name in layer.subLayerPaths]
+    else:
+        linked = [*spec.referenceList.GetAddedOrExplicitItems(), *spec.payloadList.GetAddedOrExplicitItems()]
+        bases = [*spec.inheritPathList.GetAddedOrExplicitItems(), *spec.specializesList.GetAddedOrExplicitItems()]
+        arcs = [(arc.assetPath, arc.primPath) for arc in linked] + [("", base) for base in bases]
+        for choices in spec.variantSets:
+            total += max(
+                (_composed_prims(layer, each.primSpec.path, counted) for each in choices.variantList), default=0
+            )
+    for name, target in arcs:
+        if other := Sdf.Layer.FindOrOpenRelativeToLayer(layer, name) if name else layer:
+            total += _composed_prims(other, target or other.GetDefaultPrimAsPath(), counted) - 1
+    counted[layer, at] = total + sum(_composed_prims(layer, child.path, counted) for child in spec.nameChildren)
+    return counted[layer, at]
+
+
 class _Reader:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -50,6 +80,8 @@ class _Reader:
         return [node for child in prims if (node := self._node(child, matrix))]
 
     def _node(self, prim: Any, above: np.ndarray) -> Node | None:
+        if prim.IsA(UsdShade.Material):
+            return None
         shown = UsdGeom.Imageable(prim)
         if shown and (
             shown.GetVisibilityAttr().Get(_FIRST) == "invisible" or shown.GetPurposeAttr().Get() in ("guide", "proxy")
@@ -59,7 +91,9 @@ class _Reader:
         if movable := UsdGeom.Xformable(prim):
             local = np.array(movable.GetLocalTransformation(_FIRST)).T
             matrix = local if movable.GetResetXformStack() else above @ local
-        node = Node(prim.GetDisplayName() or prim.GetName(), matrix, whole=Usd.ModelAPI(prim).GetKind() == "component")
+        # Blender puts an underscore for each sign that a prim's name cannot have, and keeps the real name aside.
+        name = prim.GetAttribute("userProperties:blender:object_name").Get() or prim.GetDisplayName() or prim.GetName()
+        node = Node(name, matrix, whole=Usd.ModelAPI(prim).GetKind() == "component")
         if prim.IsA(UsdGeom.Gprim):
             key = (prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim).GetPath()
             if key not in self._meshes:

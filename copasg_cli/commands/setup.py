@@ -4,13 +4,18 @@ import argparse
 import importlib
 
 INSTALLERS = {
+    "blender": "copasg_builders.sources.blend",
     "infinigen": "copasg_builders.sources.infinigen.environment",
     "vdb": "copasg_builders.proto.vdb_process",
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("program", choices=INSTALLERS, help="vdb: OpenVDB for --vdb; infinigen: for --source infinigen")
+    parser.add_argument(
+        "program",
+        choices=INSTALLERS,
+        help="blender: for .blend files; infinigen: for --source infinigen; vdb: OpenVDB, for --vdb",
+    )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -19,6 +19,7 @@ from copasg_builders.sources.catalogue import LABELS, PACKAGED, Entry, write_cat
 from copasg_builders.sources.infinigen import environment
 from copasg_builders.sources.infinigen.looks import kind_of, load, material_of
 from copasg_builders.sources.infinigen.reduction import Mesh, face_areas, reduce
+from copasg_datasets.layout import SPLIT_CYCLE
 
 SEEDS = {
     40: "Chair",
@@ -39,9 +40,6 @@ SEEDS = {
 
 SECONDS = 25
 """An asset that takes more CPU time is left out."""
-
-SPLIT_CYCLE = ("train", "test", "validation", "train", "train", "test", "train", "train", "test", "train")
-"""A factory's assets are dealt out in this order: 60/10/30, and three already reach every split."""
 
 TRIANGLES = {
     **dict.fromkeys(("cutlery", "fruit", "hardware", "rock"), 400),

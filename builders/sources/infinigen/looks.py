@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from copasg_builders.appearance import Material
+from copasg_builders.appearance import EncodedImage, Material
 from copasg_builders.sources.infinigen.reduction import Mesh
 
 # Infinigen names each material after its shader function. The first match decides.
@@ -29,11 +29,11 @@ def load(path: Path) -> tuple[Mesh, list[dict[str, Any]]]:
         return Mesh(saved["vertices"], saved["faces"], saved["face_materials"]), json.loads(str(saved["materials"]))
 
 
-def material_of(described: dict[str, Any]) -> Material:
+def material_of(described: dict[str, Any], texture: EncodedImage | None = None) -> Material:
     # Cycles scatters light inside tinted plastics and lamp covers, which look solid; our glass is clear.
     glass = described["glass"] and not re.search("plastic|lampshade|bulb", described["name"])
-    color, emission = tuple(described["color"]), tuple(described["emission"])
-    return Material(color, None, 1.0, described["roughness"], described["metallic"], emission, glass)
+    color, emission = (1.0, 1.0, 1.0) if texture else tuple(described["color"]), tuple(described["emission"])
+    return Material(color, texture, 1.0, described["roughness"], described["metallic"], emission, glass)
 
 
 def kind_of(described: dict[str, Any], label: str) -> str:

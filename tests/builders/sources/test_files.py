@@ -138,7 +138,7 @@ def test_limits_of_scenes_made_in_python():
     check_limits(Scene((box("yard", (0, 0, -1), (500, 500, 0)), *[cup] * 2000)))
     with pytest.raises(InputError, match="objects, and the limit"):
         check_limits(Scene((cup,) * (MAX_OBJECTS + 1)))
-    with pytest.raises(InputError, match="far or huge"):
+    with pytest.raises(InputError, match="'stray' reaches farthest"):
         check_limits(Scene((cup, box("stray", (5000, 0, 0), (5001, 1, 1)))))
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import DracoPy
+import meshopt
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -252,10 +253,32 @@ def test_a_glb_cut_anywhere_is_refused(gltf, tmp_path):
             read_scene(path)
 
 
-def test_meshopt_is_named(gltf, read):
+def test_an_unknown_extension_is_named(gltf, read):
     gltf.box("box")
-    gltf.tree["extensionsRequired"] = ["KHR_texture_basisu", "EXT_meshopt_compression"]
-    with pytest.raises(InputError, match="EXT_meshopt_compression"):
+    gltf.tree["extensionsRequired"] = ["KHR_texture_basisu", "ACME_folding"]
+    with pytest.raises(InputError, match="ACME_folding"):
+        read()
+
+
+@pytest.mark.parametrize("extension", ["EXT_meshopt_compression", "KHR_meshopt_compression"])
+def test_meshopt(gltf, read, extension):
+    def accessor(data, count, stride, kind, **layout):
+        stream = gltf.view(data)
+        packed = gltf.tree["bufferViews"][stream] | {"count": count, "byteStride": stride, **layout}
+        view = gltf.add("bufferViews", buffer=1, byteLength=count * stride, extensions={extension: packed})
+        return gltf.add("accessors", bufferView=view, count=count, **kind)
+
+    points = meshopt.encode_gltf_buffer(meshopt.encode_filter_exp(CORNERS * (1, 2, 3), 20), "ATTRIBUTES")
+    points = accessor(points, 8, 12, {"componentType": 5126, "type": "VEC3"}, mode="ATTRIBUTES", filter="EXPONENTIAL")
+    faces = meshopt.encode_gltf_buffer(BOX_FACES.astype(np.uint16).ravel(), "TRIANGLES")
+    faces = accessor(faces, 36, 2, {"componentType": 5123, "type": "SCALAR"}, mode="TRIANGLES")
+    gltf.node("box", mesh=gltf.mesh({"attributes": {"POSITION": points}, "indices": faces}))
+    gltf.tree |= {"extensionsRequired": [extension], "buffers": [{"byteLength": len(gltf.data)}, {"byteLength": 168}]}
+    (item,) = read().objects
+    assert item.bounds.tolist() == [[0, -3, 0], [1, 0, 2]]
+    assert np.sort(item.faces).tolist() == np.sort(BOX_FACES).tolist()
+    gltf.data[0] = 0
+    with pytest.raises(InputError, match="meshopt buffers is damaged"):
         read()
 
 

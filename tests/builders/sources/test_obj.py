@@ -90,10 +90,24 @@ def test_a_warped_polygon_keeps_all_its_corners(read):
 
 @settings(derandomize=True, deadline=None)
 @given(st.floats(-1e12, 1e12), st.sampled_from(["{!r}", "{:.6f}", "{:+.17E}", "{:.30f}"]))
-def test_numbers_match_pythons(number, form):
-    word = form.format(number)
-    text = np.frombuffer(f"v {word} 0 0\n".encode(), np.uint8)
-    assert obj_scan.read(text, obj_scan.count(text)).vertices[0, 0] == pytest.approx(float(word), rel=1e-14, abs=1e-200)
+def test_numbers_match_pythons(tmp_path_factory, number, form):
+    word, path = form.format(number), tmp_path_factory.getbasetemp() / "number.obj"
+    path.write_text(f"v {word} 0 0\n")
+    assert obj_scan.read_tables(path)[0].vertices[0, 0] == float(word)
+
+
+@pytest.mark.parametrize("block", [1, 7, 40])
+def test_blocks_may_end_anywhere(read, monkeypatch, block):
+    monkeypatch.setattr(obj_scan, "BLOCK", block)
+    scene = read(TWO.replace("f 4 5 6 7", "f -4 \\\n-3 \\\n-2 -1"))
+    assert [(item.name, area(item)) for item in scene.objects] == [("Tür", 0.5), ("Sofa 2", 2.5)]
+    with pytest.raises(InputError, match="line 6 is 'f 1 2 x'"):
+        read(TRIANGLE + "f 1 \\\n2 3\nf 1 2 x\n")
+
+
+def test_loose_vertices_at_the_end_are_left_out(read, caplog):
+    assert names(read(f"o Rug\n{FACE}o Points\n{TRIANGLE}")) == ["Rug"]
+    assert "last 3 vertices" in caplog.text
 
 
 def test_materials(read, tmp_path):
@@ -124,7 +138,8 @@ def test_vertex_colours_and_a_crease(read):
     ("text", "message"),
     [
         (FACE + "v 1 2", "cut off"),
-        (FACE + TRIANGLE, "cut off: no face uses its last 3 vertices"),
+        (FACE + TRIANGLE.rstrip(), "cut off.* no face uses its last 3 vertices"),
+        (FACE + TRIANGLE + "vn 0 0 1\n", "cut off"),
         (TRIANGLE + "f 1 2", "cut off"),
         (TRIANGLE + "f 1/1/1 2/1/1 3/", "cut off"),
         (TRIANGLE + "v 1 1 0\nf 1 2 3", "cut off"),

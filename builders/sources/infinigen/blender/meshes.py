@@ -21,13 +21,30 @@ def parts(wanted: Callable[[Any], bool]) -> Iterator[Part]:
         # Curves and text appear a second time, as instances of type MESH.
         if instance.object.type != "MESH" or not wanted(owner):
             continue
-        mesh = instance.object.data
-        if len(mesh.loop_triangles):
+        materials = materials_of(instance.object)
+        vertices, faces, slots = triangles_of(instance.object.data, len(materials))
+        if len(faces):
             matrix = np.array(instance.matrix_world)
-            vertices = _read(mesh.vertices, "co", np.float32, 3) @ matrix[:3, :3].T + matrix[:3, 3]
-            materials = [slot.material and slot.material.original for slot in instance.object.material_slots] or [None]
-            slots = _read(mesh.loop_triangles, "material_index", np.int32, 1)[:, 0].clip(0, len(materials) - 1)
-            yield vertices, _read(mesh.loop_triangles, "vertices", np.int32, 3), slots, materials
+            yield vertices @ matrix[:3, :3].T + matrix[:3, 3], faces, slots, materials
+
+
+def materials_of(item: Any) -> list[Any]:
+    """The material in each of an evaluated object's slots, or None."""
+    return [slot.material and slot.material.original for slot in item.material_slots] or [None]
+
+
+def triangles_of(mesh: Any, slot_count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A mesh's (V, 3) vertices in its own axes, (F, 3) triangles and (F,) material slots."""
+    # Blender copies an attribute, and these two tables, as whole arrays. Anything else goes item by item.
+    corners = read_array(mesh.loop_triangles, "loops", np.int32, 3)
+    slots = np.zeros(len(corners), np.int32)
+    if not len(corners):
+        return np.zeros((0, 3), np.float32), corners, slots
+    if slot_count > 1 and "material_index" in mesh.attributes:
+        polygons = read_array(mesh.loop_triangle_polygons, "value", np.int32, 1)[:, 0]
+        slots = read_array(mesh.attributes["material_index"].data, "value", np.int32, 1)[polygons, 0]
+    faces = read_array(mesh.attributes[".corner_vert"].data, "value", np.int32, 1)[corners, 0]
+    return read_array(mesh.attributes["position"].data, "vector", np.float32, 3), faces, slots.clip(0, slot_count - 1)
 
 
 def save(pieces: list[Part], path: Path) -> None:
@@ -53,7 +70,7 @@ def save(pieces: list[Part], path: Path) -> None:
     draft.replace(path)
 
 
-def _read(items: Any, attribute: str, dtype: type, width: int) -> np.ndarray:
+def read_array(items: Any, attribute: str, dtype: type, width: int) -> np.ndarray:
     values: np.ndarray = np.empty(len(items) * width, dtype)
     items.foreach_get(attribute, values)
     return values.reshape(-1, width)

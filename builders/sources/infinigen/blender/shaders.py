@@ -36,6 +36,23 @@ def describe(material: Any) -> dict[str, Any]:
     }
 
 
+def color_image(material: Any) -> Any:
+    """The image file that a material's base colour comes from, through any mixing, or None."""
+    output = material and material.use_nodes and material.node_tree.get_output_node("CYCLES")
+    waiting, seen = [(output.inputs["Surface"], ())] if output else [], set()
+    while waiting:
+        socket, groups = _source(*waiting.pop(0))
+        node = socket.node
+        if not socket.is_output or node in seen:
+            continue
+        seen.add(node)
+        if node.type == "TEX_IMAGE" and node.image and node.image.source == "FILE":
+            return node.image
+        colors = [each for each in node.inputs if each.enabled and each.type in ("RGBA", "SHADER")]
+        waiting += [(each, groups) for each in (colors[:1] if node.type == "BSDF_PRINCIPLED" else colors)]
+    return None
+
+
 def _look(**values: Any) -> dict[str, np.ndarray]:
     return {key: np.broadcast_to(np.asarray(value, float), 3) for key, value in (_PLAIN | values).items()}
 

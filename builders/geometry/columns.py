@@ -14,18 +14,21 @@ from copasg_datasets.predicates import NEEDS_FRONT
 
 
 class Columns:
-    """Meshes cut once into level rows, which serve every level direction."""
+    """Meshes cut once into level rows, which serve every level direction. `focus` is that of `cut`."""
 
-    def __init__(self, meshes: Sequence[Mesh], threads: int | None = None) -> None:
-        self._meshes = meshes
-        self._level = join(list(in_threads(lambda mesh: cut(mesh, np.eye(3)), meshes, threads)))
+    def __init__(self, meshes: Sequence[Mesh], threads: int | None = None, focus: np.ndarray | None = None) -> None:
+        self._meshes, self._threads, self._focus = meshes, threads, focus
+        self._level = self._cut(np.eye(3))
 
     def rows_along(self, vector: np.ndarray) -> tuple[Slices, Direction]:
         """Rows that are parallel to a unit vector, and that vector within them."""
         axes = basis_around(vector)
         if axes[2, 2] == 1:
             return self._level, (float(vector[0]), float(vector[1]))
-        return join([cut(mesh, axes) for mesh in self._meshes]), (1.0, 0.0)
+        return self._cut(axes), (1.0, 0.0)
+
+    def _cut(self, axes: np.ndarray) -> Slices:
+        return join(list(in_threads(lambda mesh: cut(mesh, axes, self._focus), self._meshes, self._threads)))
 
     def angles(self, axis: Axis, subjects: np.ndarray, objects: np.ndarray) -> np.ndarray:
         """(S, O, 2) degrees of each subject from each object, along the axis and against it; NaN for no relation.

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from copasg_builders.backdrops import box_around, foreground
 from copasg_builders.compiled import in_threads
 from copasg_builders.geometry.columns import Columns
 from copasg_builders.geometry.directions import VERTICAL, Axis, object_axes, view_axes
@@ -32,7 +33,10 @@ class Geometry:
         self.scene, self.threads = scene, threads
         origin = scene.bounds.mean(axis=0)
         self.meshes = list(in_threads(lambda item: connect(item.vertices, item.faces, origin), scene.objects, threads))
-        self.directional = Columns(self.meshes, threads) if method == "columns" else Rays(scene)
+        boxes = np.array([item.bounds for item in scene.objects]) - origin
+        near = foreground(boxes)
+        focus = None if near.all() else box_around(boxes[near])
+        self.directional = Columns(self.meshes, threads, focus) if method == "columns" else Rays(scene)
 
     def scene_parameters(self) -> np.ndarray:
         """(N, N, 13) with every relation that no camera affects."""

@@ -18,6 +18,8 @@ from copasg_builders.geometry.triangles import cross, dot, minus, normal_of, poi
 SECTION_TOLERANCE = 0.0004
 """How far a simplified cross-section may stray, in metres. Twice this fits in a rim, so flat sides stay parallel."""
 
+_GROWTH = 0.03
+"""Beyond the focus, a row may be as high as this share of its distance."""
 _FLAT = np.cos(np.radians(0.1)) ** 2
 
 
@@ -34,11 +36,21 @@ class Slices(NamedTuple):
     first_row: np.ndarray
 
 
-def cut(mesh: Mesh, axes: np.ndarray) -> Slices:
-    """Cut one mesh into rows. The rows of the (3, 3) `axes` are the x, y and height directions."""
+def cut(mesh: Mesh, axes: np.ndarray, focus: np.ndarray | None = None) -> Slices:
+    """Cut one mesh into rows. The rows of the (3, 3) `axes` are the x, y and height directions.
+
+    Rows grow with their distance from the (2, 3) box `focus`, or a dome or a terrain would cost by its area.
+    """
     points, cells, planes = _turn(mesh.points, axes)
     edges, drifts = _outline_edges(points, mesh.faces, mesh.twins, cells, len(planes) - 1)
     needed = _needed_planes(drifts)
+    if focus is not None:
+        beyond = np.abs(planes - focus.mean(axis=0) @ axes[2]) - np.ptp(focus, axis=0) @ np.abs(axes[2]) / 2
+        band = np.floor(np.log(np.maximum(beyond, PITCH)) / _GROWTH)
+        # A band keeps its first and last needed plane, so a row spans no more than a band or what already was one row.
+        candidates = np.flatnonzero(needed)
+        within = (band[candidates[:-2]] == band[candidates[2:]]) & (band[candidates[1:-1]] == band[candidates[2:]])
+        needed[candidates[1:-1][within & (beyond[candidates[1:-1]] > PITCH)]] = False
     rows, planes = (np.cumsum(needed, dtype=np.int32) - 1)[cells], planes[needed]
     parts = [_sections(points, mesh.faces, mesh.twins, rows, planes), _clip_edges(points, edges, rows, planes)]
     segments, layers = map(np.concatenate, zip(*parts))

@@ -1,6 +1,5 @@
 """A scene prepared for asking where new objects would fulfil relations."""
 
-import difflib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -23,6 +22,7 @@ from copasg_builders.proto.regions import Region
 from copasg_builders.proto.sets import Combination, Enclosure, Term
 from copasg_builders.rendering.caster import Caster
 from copasg_builders.scene import Scene
+from copasg_builders.sources.entries import closest
 from copasg_builders.sources.files import read_scene
 from copasg_datasets.camera import UP, Camera
 from copasg_datasets.classes import is_structure
@@ -109,11 +109,8 @@ class Space:
         else:
             ids = [wanted] if 0 <= wanted < len(objects) else []
         if not ids:
-            known = {text.casefold(): text for item in objects for text in (item.name, item.label)}
-            closest = difflib.get_close_matches(str(wanted).casefold(), known, 5, 0)
-            raise InputError(
-                f"No object is called {wanted!r}. The closest: {', '.join(repr(known[k]) for k in closest)}."
-            )
+            known = dict.fromkeys(text for item in objects for text in (item.name, item.label))
+            raise InputError(f"No object is called {wanted!r}. The closest: {closest(str(wanted), known, 5)}.")
         facing = [id_ for id_ in ids if objects[id_].front is not None]
         unknown = [objects[id_].name for id_ in ids if not objects[id_].front_known]
         if needs_front and (unknown or not facing):

@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+import numba.core.event
 import numba.extending
 import numpy as np
+from tqdm import tqdm
 
 Function = TypeVar("Function", bound=Callable)
 Item = TypeVar("Item")
@@ -21,6 +23,7 @@ Result = TypeVar("Result")
 
 # Everything but the assumptions that no value is infinite or NaN, which our kernels do not meet.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True, "error_model": "numpy", "fastmath": _FAST_MATH}
 
 unsigned = cast(Callable[[int], int], np.uint64)
 """In a kernel, an index that cannot be negative. Numba then leaves out the wrap-around, and loops can vectorise."""
@@ -31,7 +34,7 @@ def kernel(function: Function) -> Function:
     # Numba notices changes to a kernel's own file only, so an upgrade could leave it with old callees and constants.
     # It names the cache after the function, so the name carries a digest of all that its module imports from us.
     function.__qualname__ += f"_{_source_digest(function.__module__)}"
-    return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH))
+    return cast(Function, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
 
 
 @cache
@@ -43,8 +46,25 @@ def _source_digest(module: str) -> str:
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call and that allocates nothing, so it need not count references."""
-    options = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy", "fastmath": _FAST_MATH}
-    return cast(Function, numba.extending.register_jitable(**options)(function))
+    return cast(Function, numba.extending.register_jitable(_nrt=False, **_OPTIONS)(function))
+
+
+class _Notice(numba.core.event.Listener):
+    """Says once why a first run pauses."""
+
+    given = False
+
+    def on_start(self, event: numba.core.event.Event) -> None:
+        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("copasg_") and sys.stderr.isatty():
+            self.given = True
+            tqdm.write("Compiling for this machine, which takes up to a minute, on first use only.", sys.stderr)
+
+    def on_end(self, event: numba.core.event.Event) -> None:
+        pass
+
+
+NOTICE = _Notice()
+numba.core.event.register("numba:compile", NOTICE)
 
 
 def cores() -> int:

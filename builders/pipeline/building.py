@@ -150,7 +150,7 @@ def _carry_out(plan: Plan, folder: Output, workers: int, scheduler: str | None, 
                 if not isinstance(outcome, Failure):
                     folder.add(job, outcome)
                     for note in outcome.notes:
-                        log.warning("In %s, %s", job.name, note)
+                        log.warning("%s: %s", job.name, note)
                 elif outcome.mendable and alone and not folder.stored:
                     raise InputError(outcome.message)
                 else:

@@ -11,6 +11,7 @@ import cloudpickle
 from copasg_builders.pipeline.jobs import Failure, Finished, attempt
 from copasg_builders.pipeline.workers import Pool
 from copasg_datasets.errors import InputError
+from copasg_datasets.extras import needing
 
 CONNECT_SECONDS = 10
 # An adaptive cluster grows only while it sees tasks waiting.
@@ -22,10 +23,8 @@ log = logging.getLogger(__name__)
 @contextmanager
 def cluster_pool(address: str) -> Iterator[Pool]:
     """One scene for each thread of each worker. Dask moves the scenes of a worker that dies to the others."""
-    try:
+    with needing("--scheduler"):
         from distributed import Client, KilledWorker
-    except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

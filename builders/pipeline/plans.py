@@ -21,10 +21,7 @@ from copasg_builders.sources.files import read_with_names
 from copasg_builders.sources.formats import stem_of
 from copasg_builders.sources.overrides import check_names, read_overrides
 from copasg_datasets.errors import InputError
-from copasg_datasets.layout import SPLITS, digest
-
-# Every ten scenes give 6/1/3, the first is for training, and three already fill each split.
-SPLIT_CYCLE = ("train", "test", "validation", "train", "train", "test", "train", "train", "test", "train")
+from copasg_datasets.layout import SPLIT_CYCLE, SPLITS, digest
 
 Item = str | os.PathLike | Scene
 

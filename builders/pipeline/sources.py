@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-import copasg_builders
+from copasg_builders.pipeline import revisions
 from copasg_builders.scene import Scene
 from copasg_builders.sources import infinigen
 from copasg_builders.sources.files import read_with_names
@@ -30,7 +30,7 @@ class Source:
     `generate(seed, split, workdir)` makes a scene, and `read(path, workdir, **options)` reads one of the user's.
     `cycles(scene, cameras, workdir)` yields (H, W, 3) uint8 images that replace ours. `check()` runs before anything is
     written, and raises `InputError` if the source cannot work. `version()` changes whenever the scenes that it
-    generates may have. `credit` is Markdown for the card.
+    generates do. `credit` is Markdown for the card.
     """
 
     name: str
@@ -42,13 +42,8 @@ class Source:
     version: Callable[[], str] = str
 
     def fingerprint(self) -> str:
-        """A hash of the code and assets that decide this source's rows."""
-        return digest(_code_digest("geometry"), _code_digest("rendering"), self.version())
-
-
-def _code_digest(folder: str) -> str:
-    paths = sorted(Path(copasg_builders.__file__).parent.glob(f"{folder}/**/[!.]*.py"))
-    return digest([path.read_text("utf-8") for path in paths])
+        """A hash that changes whenever this source's rows do."""
+        return digest(revisions.ROWS, self.version())
 
 
 def _read_file(path: Path, workdir: Path, up: str | None = None, unit: str | None = None, objects: Any = None) -> Scene:
@@ -63,9 +58,10 @@ def _generate_room(seed: int, split: str, workdir: Path) -> Scene:
 
 
 def _rooms_version() -> str:
-    from copasg_builders.sources.rooms import fingerprint
+    from copasg_builders.sources.catalogue import assets
 
-    return fingerprint()
+    # Users may bring a catalogue of their own.
+    return digest(revisions.ROOMS, [(entry.filename, entry.CRC) for entry in assets(None)[0].archive.infolist()])
 
 
 def _generate_infinigen(seed: int, split: str, workdir: Path) -> Scene:
@@ -107,6 +103,6 @@ SOURCES = {
         _read_infinigen,
         _render_infinigen,
         environment.check,
-        partial(_code_digest, "sources/infinigen"),
+        partial(str, revisions.INFINIGEN),
     ),
 }

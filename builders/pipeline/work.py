@@ -1,6 +1,5 @@
 """From a job to its shards: make the scene, render and encode its views, and measure it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from copasg_builders.annotation import measure
-from copasg_builders.compiled import in_threads
+from copasg_builders.annotation import gaps, measure
+from copasg_builders.compiled import NOTICE, in_threads
 from copasg_builders.frames import Frame
 from copasg_builders.limits import check_limits
 from copasg_builders.pipeline.encoding import encode_view
@@ -33,6 +32,7 @@ from copasg_datasets.statistics import Statistics
 def build_scene(job: Job, workdir: Path, threads: int = 1, progress: bool = False) -> Finished:
     if job.source.fingerprint() != job.code:
         raise InputError("This worker's copy of copasg differs from the one that started the build.")
+    NOTICE.given |= job.number > 0  # All workers compile at once, and one of them may say so.
     scene = job.make(workdir)
     check_limits(scene)
     given = job.given_cameras(scene)
@@ -50,18 +50,7 @@ def build_scene(job: Job, workdir: Path, threads: int = 1, progress: bool = Fals
         "bytes": {config: len(shard) for config, shard in shards.items()},
         "statistics": vars(Statistics.of_scene(rows)),
     }
-    return Finished(shards, record, tuple(_gaps(graph)) if job.source.name == FILES.name else ())
-
-
-def _gaps(graph: SceneGraph) -> Iterator[str]:
-    """What the rows of a user's scene lack, and which option supplies it."""
-    if unknown := [item.name for item in graph.objects if not item.front_known]:
-        yield (
-            f"{len(unknown):,} of {len(graph.objects):,} objects have an unknown front, such as {unknown[0]!r}. "
-            "Give fronts with --objects to get front, behind, left and right for them."
-        )
-    if blind := sum(not view.objects for view in graph.views):
-        yield f"{blind:,} of {len(graph.views):,} cameras see no object. --cameras takes the file's own axes and unit."
+    return Finished(shards, record, tuple(gaps(graph, scene.frame)) if job.source.name == FILES.name else ())
 
 
 def _render_views(

@@ -1,10 +1,8 @@
 """From a seed to a furnished, lit room."""
 
-import hashlib
 import math
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
@@ -12,7 +10,6 @@ import numpy as np
 import shapely
 
 from copasg_builders.scene import Room, Scene, SceneObject
-from copasg_builders.sources.catalogue import assets
 from copasg_builders.sources.rooms.chance import weighted
 from copasg_builders.sources.rooms.decor import Decor
 from copasg_builders.sources.rooms.dressing import Dresser
@@ -67,16 +64,6 @@ def furnish_room(seed: int, split: str, kind: str | None = None) -> FurnishedRoo
             supports = [Support(id_, ids[thing.support], thing.rests) for thing, id_ in ids.items() if thing.support]
             return FurnishedRoom(_scene(layout, kind, seed), tuple(supports))
     raise InputError(f"The asset catalogue's split {split!r} cannot furnish a {kind}.")
-
-
-def fingerprint() -> str:
-    """A short hash of this package's source and of the catalogue: what decides which room a seed gives."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(path.read_text("utf-8").encode())
-    for member in assets(None)[0].archive.infolist():
-        digest.update(f"{member.filename} {member.CRC}".encode())
-    return digest.hexdigest()[:16]
 
 
 def _follow(recipe: Recipe, layout: Layout) -> bool:

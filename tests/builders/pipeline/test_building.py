@@ -106,12 +106,12 @@ def test_one_objects_file_serves_several_scenes(caplog):
     build_here(files, views=1, objects=objects)
     assert "mug" in open_split("copasg", "train", "scenes")[0]["objects"]["label"]
     assert [1, 0, 0] in open_split("copasg", "test", "scenes")[0]["objects"]["front"]
-    assert "In b.glb, 1 of 2 objects have an unknown front, such as 'Ding'" in caplog.text
+    assert "b.glb: front, behind, left and right were not measured toward 'Ding'" in caplog.text
 
 
 def test_cameras_that_see_nothing_are_reported(caplog):
     build_here(room(), cameras=[CAMERAS[0], {**CAMERAS[0], "position": [9, 9, 1], "look_at": [20, 20, 1]}])
-    assert "1 of 2 cameras see no object" in caplog.text
+    assert "These cameras see nothing: 1." in caplog.text
 
 
 def test_a_mistyped_path_leaves_its_place_to_the_right_one():
@@ -128,7 +128,7 @@ def test_other_settings_are_refused(monkeypatch):
     refused("the source 'custom'", room(), views=1)
     refused("never move", source=room, views=1, split="test")
     refused("no longer makes", source=lambda seed, split: room(seed + 1, split), views=1)
-    monkeypatch.setattr(sources, "_code_digest", lambda folder: "later")
+    monkeypatch.setattr(sources.revisions, "ROWS", sources.revisions.ROWS + 1)
     refused("another version", source=room, views=1)
 
 

@@ -12,10 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from copasg_builders.geometry.relations import Geometry
+from copasg_builders.pipeline.sources import SOURCES
 from copasg_builders.rendering.caster import Caster
 from copasg_builders.scene import Scene
 from copasg_builders.sources import catalogue
-from copasg_builders.sources.rooms import fingerprint, furnish_room, generate_room, pieces
+from copasg_builders.sources.rooms import furnish_room, generate_room, pieces
 from copasg_builders.sources.rooms.plan import draw_plan
 from copasg_builders.sources.rooms.recipes import RECIPES
 from copasg_datasets.classes import CLASSES, HAS_FRONT, is_structure
@@ -192,13 +193,13 @@ def test_a_seed_gives_the_same_room_in_any_process():
 
 
 def test_another_catalogue_changes_the_fingerprint_and_may_be_refused(tmp_path, monkeypatch):
-    before, cup = fingerprint(), catalogue.assets("train", "Cup")[0]
+    before, cup = SOURCES["rooms"].fingerprint(), catalogue.assets("train", "Cup")[0]
     entry = catalogue.Entry(
         "Cup", "Cup", "train", cup.vertices, cup.faces, cup.face_materials, cup.materials, cup.kinds
     )
     catalogue.write_catalogue([entry], tmp_path / "cup.zip")
     monkeypatch.setenv("COPASG_CATALOGUE", str(tmp_path / "cup.zip"))
-    assert fingerprint() != before
+    assert SOURCES["rooms"].fingerprint() != before
     with pytest.raises(InputError, match=r"has no .*Door in the split 'train'"):
         generate_room(0, "train")
 

@@ -1,0 +1,14 @@
+"""Numbers that stand for what a build writes. A dataset is resumed or extended only under the ones that it began with.
+
+Raise a number in the change that alters that output, and never for a refactoring or a speed-up.
+`tests/builders/pipeline/test_revisions.py` fails when the first two are due.
+"""
+
+ROWS = 1
+"""The cameras, images and relations that a given scene gets."""
+
+ROOMS = 1
+"""The room that a seed gives, from a given catalogue."""
+
+INFINIGEN = 1
+"""The scene that a seed, or a folder of Infinigen's output, gives."""

@@ -1,7 +1,7 @@
 """The scene graph, measured or predicted, and its file `graph.json`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +14,7 @@ from copasg_datasets.files import read_json, replacing
 from copasg_datasets.predicates import INDEX, NEEDS_CAMERA, NEEDS_FRONT, PREDICATES, UNKNOWN, index_of
 
 FORMAT = "copasg-graph/1"
+RELATIONS_AT_ONCE = 100_000
 
 Vector = tuple[float, float, float]
 
@@ -51,6 +52,14 @@ class GraphObject:
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None or name not in ("box", "score")}
+
+
+def positions(objects: Sequence[GraphObject], ids: np.ndarray) -> np.ndarray:
+    """The position in `objects` of each of an array of ids, or -1."""
+    known = np.array([item.id for item in objects], np.int64)
+    order = np.append(np.argsort(known), -1)
+    found = order[np.searchsorted(known[order[:-1]], ids)]
+    return np.where(np.append(known, -1)[found] == ids, found, -1)
 
 
 class Relation(NamedTuple):
@@ -94,6 +103,9 @@ class Relations:
 
     def __len__(self) -> int:
         return len(self.subject)
+
+    def __getitem__(self, keep: slice | np.ndarray) -> Self:
+        return type(self)(**{name: column[keep] for name, column in vars(self).items() if column is not None})
 
     def __iter__(self) -> Iterator[Relation]:
         return (Relation(**row) for row in self.to_dicts())
@@ -151,13 +163,11 @@ class SceneGraph:
             by_id = {item.id: item for item in objects}
             objects = tuple(by_id[id_] for id_ in self.views[view].objects)
             parts.append(self.views[view].relations)
-        position = np.full(max((item.id for item in self.objects), default=-1) + 1, -1)
-        position[[item.id for item in objects]] = range(len(objects))
         array = np.full((len(objects), len(objects), len(PREDICATES)), np.nan, np.float32)
         unknown = np.array([not item.front_known for item in objects], bool)[:, None] & NEEDS_FRONT
         array[:, unknown | (NEEDS_CAMERA & (view is None))] = UNKNOWN
         for part in parts:
-            subject, object_ = position[part.subject], position[part.object]
+            subject, object_ = positions(objects, part.subject), positions(objects, part.object)
             seen = (subject >= 0) & (object_ >= 0)
             array[subject[seen], object_[seen], part.predicate[seen]] = part.parameter[seen]
         array[np.diag_indices(len(objects))] = np.nan
@@ -178,7 +188,7 @@ class SceneGraph:
             keep = np.isin(part.subject, self._ids(subject, view)) & np.isin(part.object, self._ids(object, view))
             if predicate is not None:
                 keep &= part.predicate == INDEX[predicate]
-            found += Relations(**{name: column[keep] for name, column in vars(part).items() if column is not None})
+            found += part[keep]
         return found
 
     def _ids(self, wanted: int | str | None, view: int | None) -> list[int]:
@@ -219,15 +229,40 @@ class SceneGraph:
             for view in data.get("views", ())
         )
         objects = tuple(GraphObject.from_dict(item) for item in data["objects"])
-        return cls(objects, Relations.from_dicts(data["relations"]), views, data.get("up", "z"), data.get("unit", "m"))
+        graph = cls(objects, Relations.from_dicts(data["relations"]), views, data.get("up", "z"), data.get("unit", "m"))
+        graph.check_ids()
+        return graph
+
+    def check_ids(self) -> None:
+        """Raise `InputError` unless each id that the graph uses belongs to exactly one object."""
+        ids = [item.id for item in self.objects]
+        if len(set(ids)) < len(ids):
+            raise InputError("Two objects of the graph have the same id.")
+        parts = [self.relations, *(view.relations for view in self.views)]
+        used = [ends for part in parts for ends in (part.subject, part.object)]
+        for named in [*used, *(np.array(view.objects, int) for view in self.views)]:
+            if (strangers := named[~np.isin(named, ids)]).size:
+                raise InputError(f"The graph names the id {strangers[0]}, which no object has.")
 
     def to_json(self) -> bytes:
         """The contents of `graph.json`, in UTF-8."""
-        return orjson.dumps(self.to_dict(), option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
+        return b"".join(self._json_pieces())
+
+    def _json_pieces(self) -> Iterator[bytes]:
+        """The file in pieces, since a dict for each of a building's relations would take gigabytes."""
+        options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
+        rest = orjson.dumps(replace(self, relations=self.relations[:0]).to_dict(), option=options)
+        # Inside a name, the quotes would be escaped.
+        before, opening, after = rest.partition(b'"relations":[')
+        yield before + opening
+        for start in range(0, len(self.relations), RELATIONS_AT_ONCE):
+            rows = self.relations[start : start + RELATIONS_AT_ONCE].to_dicts()
+            yield (b"," if start else b"") + orjson.dumps(rows)[1:-1]
+        yield after
 
     def save(self, path: str | Path) -> None:
-        with replacing(path) as draft:
-            draft.write_bytes(self.to_json())
+        with replacing(path) as draft, draft.open("wb") as file:
+            file.writelines(self._json_pieces())
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -236,3 +271,7 @@ class SceneGraph:
             return cls.from_dict(data)
         except (KeyError, TypeError) as error:
             raise InputError(f"{path} is not a whole scene graph: {error} is missing or of the wrong type.") from error
+        except InputError:
+            raise
+        except (ValueError, OverflowError, AttributeError, IndexError) as error:
+            raise InputError(f"{path} holds a value that no scene graph can: {error}.") from error

@@ -1,26 +1,24 @@
-"""The guard's grammar for expressions and patterns. Each rule reads one construct and returns it, written anew."""
+"""The guard's grammar for expressions. Each rule reads one construct and returns it, written anew."""
 
-import itertools
 import math
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from copasg_datasets.errors import InputError
-from copasg_datasets.predicates import PREDICATES
 from copasg_reasoning.cypher import MAX_LETTERS, Cursor
-from copasg_reasoning.dialects import AGGREGATES, MAX_HOPS, Dialect
-from copasg_reasoning.schema import OBJECT_PROPERTIES, RELATION_PROPERTIES, TYPES, Unanswerable
+from copasg_reasoning.dialects import AGGREGATES, Dialect
+from copasg_reasoning.schema import OBJECT_PROPERTIES, RELATION_PROPERTIES, Unanswerable
 from copasg_reasoning.tables import printable
 
 MAX_DEPTH = 32
 PROPERTIES = OBJECT_PROPERTIES | RELATION_PROPERTIES
-ARROWS = (("-", "-"), ("-", "["), ("<", "-", "-"), ("<", "-", "["))
 
 Item = TypeVar("Item")
 
 
-class Expressions(Cursor):
+class Expressions(Cursor, ABC):
     """`strings` maps each string to the parameter that carries it, and `variables` each name to its stand-in."""
 
     def __init__(self, text: str, dialect: Dialect, lacks: Mapping[str, str]) -> None:
@@ -29,8 +27,15 @@ class Expressions(Cursor):
         self.strings: dict[str, str] = {}
         self.variables: dict[str, str] = {}
         self.keys: set[str] = set()
-        self.hidden = itertools.count()
         self.depth = 0
+
+    @abstractmethod
+    def at_pattern(self) -> bool:
+        """Whether a pattern starts here."""
+
+    @abstractmethod
+    def match(self, lone: bool = False) -> str:
+        """What follows MATCH or, if `lone`, one pattern that stands as a condition."""
 
     def several(self, rule: Callable[[], Item], closer: str = "") -> list[Item]:
         """Items between commas: one or more, or any number up to a `closer`."""
@@ -70,6 +75,10 @@ class Expressions(Cursor):
         return name
 
     def expression(self) -> str:
+        return " ".join(self.logic())
+
+    def logic(self) -> list[str]:
+        """An expression as its operands, with the AND, OR or XOR between each two."""
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise InputError("The query is nested too deeply.")
@@ -77,7 +86,7 @@ class Expressions(Cursor):
         while operator := self.take_one_of("AND", "OR", "XOR"):
             parts += [operator, self.negation()]
         self.depth -= 1
-        return " ".join(parts)
+        return parts
 
     def negation(self) -> str:
         negated = False
@@ -231,95 +240,6 @@ class Expressions(Cursor):
         if distinct:
             arguments[0] = f"DISTINCT {arguments[0]}"
         return self.form(f"{name}/{len(arguments)}", *arguments)
-
-    def at_pattern(self) -> bool:
-        """Whether a parenthesis opens here, and an arrow follows where it closes."""
-        level = ahead = 0
-        while self.peek(ahead).kind != "end":
-            level += self.at("(", ahead=ahead) - self.at(")", ahead=ahead)
-            ahead += 1
-            if level <= 0:
-                return self.at("(") and any(self.at(*arrow, ahead=ahead) for arrow in ARROWS)
-        return False
-
-    def match(self, lone: bool = False) -> str:
-        """What follows MATCH or, if `lone`, one pattern that stands as a condition."""
-        steps: list[tuple[str, set[str]]] = []
-        patterns = [self.chain(steps)] if lone else self.several(lambda: self.path(steps))
-        conditions = [
-            f"id({one}) <> id({other})"
-            for (one, types), (other, other_types) in itertools.combinations(steps, 2)
-            if types & other_types
-        ]
-        if not lone and self.take("WHERE"):
-            conditions.append(f"({self.expression()})")
-        return f"MATCH {', '.join(patterns)}" + (f" WHERE {' AND '.join(conditions)}" if conditions else "")
-
-    def path(self, steps: list[tuple[str, set[str]]]) -> str:
-        named = self.closed(f"{self.variable()} = ", "=") if self.at("=", ahead=1) else ""
-        if search := self.take_one_of("SHORTESTPATH (", "ALLSHORTESTPATHS (").lower()[:-2]:
-            return named + self.form(search, self.closed(self.chain(steps, f"{search} hops"), ")"))
-        return named + self.chain(steps)
-
-    def chain(self, steps: list[tuple[str, set[str]]], hops: str = "hops") -> str:
-        """Nodes and relationships. `steps` gains the single relationships that the engine must keep apart."""
-        text = self.node()
-        while any(self.at(*arrow) for arrow in ARROWS):
-            left = self.take_one_of("< -", "-").replace(" ", "")
-            detail = self.relationship(steps, hops)
-            self.expect("-")
-            right = "->" if self.take(">") else "-"
-            arrow = f"-[{detail}]-" if (left, right) == ("<-", "->") else f"{left}[{detail}]{right}"
-            text += arrow + self.node()
-        return text
-
-    def node(self) -> str:
-        self.expect("(")
-        variable = self.variable() if self.at_name() else ""
-        if self.take(":") and (label := self.name()).lower() != "object":
-            wanted = printable(label.lower())
-            raise InputError(f"Every node is an Object. For one kind of object, write (a {{label: '{wanted}'}}).")
-        return self.closed(f"({variable}:{self.dialect.label}{self.demands(self.dialect.scope)})", ")")
-
-    def relationship(self, steps: list[tuple[str, set[str]]], hops: str) -> str:
-        variable, types, length, demands = "", [], "", ""
-        if self.take("["):
-            variable = self.variable() if self.at_name() else ""
-            while self.take_one_of("| :", "|") if types else self.take(":"):
-                types.append(self.type_())
-            if self.take("*"):
-                length = self.form(hops, *self.hop_limits())
-            demands = self.closed(self.demands({}), "]")
-        types = list(dict.fromkeys(types or PREDICATES))
-        if self.dialect.walks and not length:
-            variable = variable or f"h{next(self.hidden)}_"
-            steps.append((variable, set(types)))
-            if len(steps) > MAX_HOPS:
-                raise InputError(f"One MATCH may hold at most {MAX_HOPS} relationships.")
-        return f"{variable}:{'|'.join(f'`{self.dialect.prefix}{name}`' for name in types)}{length}{demands}"
-
-    def type_(self) -> str:
-        name = self.name()
-        if name.lower() not in TYPES:
-            raise InputError(f"There is no relation '{printable(name)}'. There are: {', '.join(TYPES)}.")
-        return self.held(name.lower())
-
-    def hop_limits(self) -> tuple[str, str]:
-        least = self.number() if self.peek().kind == "number" else ""
-        most = least
-        if self.take(".."):
-            most = self.number() if self.peek().kind == "number" else ""
-        limits = least or "1", most or str(MAX_HOPS)
-        if not all(limit.isdigit() and int(limit) <= MAX_HOPS for limit in limits):
-            raise InputError(f"A path's length must be a whole number up to {MAX_HOPS}.")
-        return limits
-
-    def demands(self, scope: Mapping[str, str]) -> str:
-        """The properties that a node or relationship of a pattern must have."""
-        entries = [f"{key}: {value}" for key, value in scope.items()]
-        if self.take("{"):
-            entries += self.several(lambda: f"{self.closed(self.property(), ':')}: {self.expression()}", "}")
-        return f" {{{', '.join(entries)}}}" if entries else ""
 
 
 def _after_minus(operand: str) -> str:

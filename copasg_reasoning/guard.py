@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from copasg_datasets.errors import InputError
 from copasg_reasoning.dialects import Dialect
-from copasg_reasoning.expressions import Expressions
+from copasg_reasoning.patterns import STAND_IN, Patterns
 
 NOT_READING = (
     "ALTER ATTACH BEGIN CALL CHECKPOINT COMMIT COPY CREATE DELETE DENY DETACH DROP EXPORT FOREACH GRANT IMPORT INSERT "
@@ -47,7 +47,7 @@ def guard(query: str, dialect: Dialect, rows: int, lacks: Mapping[str, str] | No
     return Statement(text, parameters, columns, {stand_in: name for name, stand_in in parser.variables.items()})
 
 
-class _Clauses(Expressions):
+class _Clauses(Patterns):
     def statement(self, rows: int) -> tuple[str, list[tuple[str, str]]]:
         text, columns, limit = self.single_query()
         if not self.at("UNION"):
@@ -68,8 +68,13 @@ class _Clauses(Expressions):
         """The clauses up to a RETURN's LIMIT, its columns, and that limit."""
         clauses = []
         while not self.take("RETURN"):
-            if keywords := self.take_one_of("MATCH", "OPTIONAL MATCH"):
-                clauses.append(keywords.removesuffix("MATCH") + self.match())
+            if self.take("MATCH"):
+                clauses.append(self.match())
+                # Ladybug would plan the two as one pattern, and test the first's conditions between its hops.
+                if self.dialect.walks and self.at("MATCH") and re.search(STAND_IN, clauses[-1]):
+                    clauses.append("WITH *")
+            elif self.take("OPTIONAL", "MATCH"):
+                clauses.append(f"OPTIONAL {self.match()}")
             elif self.take("UNWIND"):
                 clauses.append(f"UNWIND {self.closed(self.expression(), 'AS')} AS {self.variable()}")
             elif self.take("WITH"):

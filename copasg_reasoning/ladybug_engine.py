@@ -1,13 +1,14 @@
 """The embedded engine: a Ladybug database in the worker's memory."""
 
 import contextlib
-import csv
 import itertools
 import tempfile
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import ladybug
+import orjson
 
 from copasg_datasets.errors import InputError
 
@@ -40,8 +41,9 @@ class LadybugEngine:
             for name, table in self.relations.items():
                 connection.execute(f"CREATE REL TABLE `{name}`(FROM Object TO Object, {declared['relations']})")
                 if table["subject"]:
-                    with open("rows.csv", "w", newline="", encoding="ascii") as file:
-                        csv.writer(file, lineterminator="\n").writerows(zip(*table.values()))
+                    # The rows hold only numbers and our own predicates' names, and orjson prints numbers fastest.
+                    rows = orjson.dumps(list(zip(*table.values())))[2:-2]
+                    Path("rows.csv").write_bytes(rows.replace(b"],[", b"\n").replace(b"null", b""))
                     connection.execute(f"COPY `{name}` FROM 'rows.csv' (header=false, auto_detect=false)")
         connection.close()
 
@@ -49,9 +51,11 @@ class LadybugEngine:
         # A connection keeps every statement that it has prepared, so each query gets its own.
         with ladybug.Connection(self.database) as connection:
             try:
+                # The optimiser drops the ORDER BY in `WITH a ORDER BY a.top LIMIT 3 RETURN collect(a)`, and graphs of
+                # this size do not need it. Joins are ordered all the same.
+                connection.execute("CALL enable_plan_optimizer=false")
                 connection.execute("BEGIN TRANSACTION READ ONLY")
-                result = connection.execute(text, parameters)
-                assert not isinstance(result, list)
+                result: Any = connection.execute(text, parameters)
                 found = [self._plain(row) for row in itertools.islice(result, rows)]
                 return result.get_column_names(), found
             except RuntimeError as error:

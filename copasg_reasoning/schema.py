@@ -8,7 +8,7 @@ import numpy as np
 from copasg_builders.frames import Frame
 from copasg_datasets.classes import is_structure
 from copasg_datasets.errors import InputError
-from copasg_datasets.graph import Relations, SceneGraph
+from copasg_datasets.graph import Relations, SceneGraph, positions
 from copasg_datasets.predicates import INDEX, KINDS, NEEDS_CAMERA, NEEDS_FRONT, PREDICATES, Thresholds
 
 SIZES = ("height", "length", "width", "volume", "bottom", "top", "x", "y", "z")
@@ -101,14 +101,9 @@ def to_tables(graph: SceneGraph, view: int | None = None) -> Tables:
 def _by_position(graph: SceneGraph, view: int | None) -> Relations:
     """The graph's and the view's relations, between positions, with float64 parameters and NaN for no score."""
     parts = [graph.relations] if view is None else [graph.relations, graph.views[view].relations]
-    ids = np.array([item.id for item in graph.objects], np.int64)
-    if len(set(ids.tolist())) < len(ids):
-        raise InputError("Two objects of the graph have the same id.")
+    graph.check_ids()
     ends = np.concatenate([[part.subject, part.object] for part in parts], axis=1)
-    if (strangers := ends[~np.isin(ends, ids)]).size:
-        raise InputError(f"A relation of the graph names the id {strangers[0]}, which no object has.")
-    order = np.argsort(ids)
-    subject, object_ = order[np.searchsorted(ids, ends, sorter=order)]
+    subject, object_ = positions(graph.objects, ends)
     parameter = np.concatenate([part.parameter for part in parts])
     score = np.concatenate([np.full(len(part), np.nan) if part.score is None else part.score for part in parts])
     predicate = np.concatenate([part.predicate for part in parts]).astype(int)

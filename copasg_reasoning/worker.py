@@ -3,6 +3,7 @@
 It reads pickles from its parent: an engine's settings, and then queries. It answers each with a line of JSON.
 """
 
+import gc
 import os
 import pickle
 import queue
@@ -21,6 +22,8 @@ def main() -> None:
     # Whatever a library prints must not end up among the answers.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # Loading makes many small objects and no garbage.
+    gc.disable()
     requests: queue.Queue[dict[str, Any] | None] = queue.Queue()
     engine = None
     querying = threading.Event()
@@ -43,6 +46,7 @@ def main() -> None:
                 if engine is None:
                     engine = _engine(**request)
                     engine.load()
+                    gc.enable()
                 else:
                     querying.set()
                     answer["columns"], answer["rows"] = engine.query(**request)
@@ -53,7 +57,7 @@ def main() -> None:
                 line = orjson.dumps({"limit": "memory"})
             except TimeoutError:
                 line = orjson.dumps({"limit": "time"})
-            except Exception as error:  # noqa: BLE001 - Nobody sees this process's traceback.
+            except Exception as error:  # Nobody sees this process's traceback.
                 line = orjson.dumps({"error": str(error) if isinstance(error, InputError) else ascii(error)})
             querying.clear()
             answers.write(line + b"\n")
@@ -76,7 +80,7 @@ def _leave(engine: Any) -> None:
     try:
         if engine is not None:
             engine.close()
-    except Exception:  # noqa: BLE001
+    except Exception:
         os._exit(1)
     os._exit(0)
 

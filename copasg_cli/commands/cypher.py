@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from copasg_cli.options import count
+from copasg_cli.options import add_database_options, count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,10 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "query", metavar="QUERY", help="""such as "MATCH (a)-[:on]->({label:'table'}) RETURN a.name\""""
     )
-    parser.add_argument("--view", metavar="N", type=int, help="the view whose camera counts (default: the first, 0)")
-    parser.add_argument(
-        "--neo4j", metavar="URI", help="use this Neo4j server, with NEO4J_USERNAME and NEO4J_PASSWORD if they are set"
-    )
+    add_database_options(parser)
     parser.add_argument("--max-rows", metavar="N", type=count, help="cut the result off here (default: 10000)")
     parser.add_argument("--timeout", metavar="SECONDS", type=float, help="stop the query then (default: 10)")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")

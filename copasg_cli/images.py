@@ -52,18 +52,21 @@ class Companions:
         self.source, self.kind = Path(source) if source else None, kind
         self.by_name: dict[str, list[Path]] | None = None
         self.files = [self.source] if self.source else []
+        self.names = Counter(name for image in images for name in (image.name.lower(), image.stem.lower()))
         if self.source and not self.source.exists():
             raise InputError(f"Cannot read {source}: there is no such file or folder.")
         if self.source and self.source.is_dir():
             suffixes = (".png", ".tif", ".tiff", ".bmp", ".pgm", ".npy", *[".json"] * (kind == "masks"))
             taken = {image.resolve() for image in images}
-            self.files = [file for file in _files(self.source, suffixes) if file.resolve() not in taken]
             self.by_name = defaultdict(list)
-            for file in self.files:
-                self.by_name[re.sub(rf"[._-]{kind.rstrip('s')}s?$", "", file.stem.lower())].append(file)
+            for file in _files(self.source, suffixes):
+                stem = file.stem.lower()
+                name = stem if stem in self.names else re.sub(rf"[._-]{kind.rstrip('s')}s?$", "", stem)
+                if name in self.names and file.resolve() not in taken:
+                    self.by_name[name].append(file)
+            self.files = [file for files in self.by_name.values() for file in files]
         elif self.source and len(images) > 1 and not self.is_coco:
             raise InputError(f"There are {len(images)} images, so --{kind} must be a folder with a file for each.")
-        self.names = Counter(name for image in images for name in (image.name.lower(), image.stem.lower()))
 
     @property
     def is_coco(self) -> bool:

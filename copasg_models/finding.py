@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,9 @@ from scipy import ndimage
 from transformers import AutoConfig, AutoImageProcessor, AutoProcessor, PreTrainedConfig
 from transformers.utils import logging
 
+from copasg_datasets.classes import STRUCTURE
 from copasg_datasets.errors import InputError
-from copasg_models.checkpoints import SEGMENTER
+from copasg_models.checkpoints import SEGMENTER, release_folder
 from copasg_models.detection import SAM, Detections, detect, fold_batch_norms, load_sam, replace_timm_backbone
 from copasg_models.inputs import MOST_OBJECTS, fitted, read_masks, resample
 from copasg_models.loading import once
@@ -30,6 +31,9 @@ _MASK_SIDE = 640
 """Segmenters resize a map for each class or query, so their masks are asked for at no more than so many pixels."""
 _LEAST_PIECE = 0.001
 """The share of the image under which a piece of a semantic class is a speck, and no object."""
+_ROOM = (*STRUCTURE, "door", "window", "mirror", "rug", "shelf", "bathtub")
+_LEAST_OF_ROOM = 0.01
+"""On photos our segmenter is good at large surfaces, and guesses at small things, which it knows only as rendered."""
 _NOTHING = ("background", "unlabeled", "unlabelled", "void", "n/a")
 
 Finder = Callable[[Image.Image], Detections]
@@ -37,9 +41,34 @@ Finder = Callable[[Image.Image], Detections]
 
 def find_objects(photo: Image.Image, segmenter: str | Path | None = None) -> Objects:
     """The objects in an RGB photo, with ids from 1. Where masks overlap, the smaller one wins."""
-    masks, labels, scores = load_finder(segmenter or DETECTOR)(photo)
+    masks, labels, scores = finder(segmenter)(photo)
     positions, ids = read_masks(masks, photo.size, photo.size)
     return Objects(positions, ids + 1, dict(enumerate(labels, 1)), dict(enumerate(scores, 1)), shared_ids=False)
+
+
+def finder(segmenter: str | Path | None = None) -> Finder:
+    """What `segmenter` names. The default is DETR with SAM for things, and our segmenter for the room around them."""
+    if segmenter is not None or not release_folder(SEGMENTER).is_dir():
+        return load_finder(segmenter or DETECTOR)
+    find_things, find_room = load_finder(DETECTOR), load_finder(SEGMENTER)
+    return lambda photo: with_room(find_things(photo), find_room(photo))
+
+
+def with_room(things: Detections, room: Detections) -> Detections:
+    """The `things`, and around them the sure and large parts of the `room` whose classes COCO lacks."""
+    masks, labels, scores = map(list, things)
+    free = ~reduce(np.logical_or, masks, np.False_)
+    for mask, label, score in zip(*room):
+        if label not in _ROOM or (score or 0) < _SURE:
+            continue
+        rest = mask & free
+        # What lies mostly under things is one of them by another name.
+        if np.count_nonzero(rest) >= max(np.count_nonzero(mask) / 2, _LEAST_OF_ROOM * mask.size):
+            masks.append(rest)
+            labels.append(label)
+            scores.append(score)
+    # Our segmenter names even a blank image. One lone surface is no room.
+    return (masks, labels, scores) if len(masks) > 1 else things
 
 
 @once

@@ -185,7 +185,7 @@ def _reading(path: Any) -> Iterator[None]:
     except UnidentifiedImageError as error:
         raise InputError(f"{path} is not an image that Pillow can read.") from error
     except (OSError, ValueError, EOFError, SyntaxError, RuntimeError) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or str(error).strip()}.") from error
 
 
 @contextmanager

@@ -49,10 +49,10 @@ def read_objects(masks: Any, image: Any, size: tuple[int, int], working_size: tu
         if not isinstance(image, str | PathLike):
             raise InputError("COCO's masks are looked up by the image's file name, so pass the image as a path.")
         return _from_coco(masks, image, size, working_size)
-    were_found = is_file and _were_found(masks)
-    positions, ids = read_masks(masks, size, working_size, exact=were_found)
+    are_ours = is_file and were_found(masks)
+    positions, ids = read_masks(masks, size, working_size, exact=are_ours)
     # Only a stack of masks has the id 0. Its ids are positions, which shift when an object is out of sight.
-    return Objects(positions, ids, {}, {}, shared_ids=not were_found and 0 not in ids)
+    return Objects(positions, ids, {}, {}, shared_ids=not are_ours and 0 not in ids)
 
 
 def save_found(positions: np.ndarray, size: tuple[int, int], path: str | Path) -> None:
@@ -63,7 +63,8 @@ def save_found(positions: np.ndarray, size: tuple[int, int], path: str | Path) -
     image.resize(size, Image.Resampling.NEAREST).save(path, "PNG", pnginfo=note, compress_level=1)
 
 
-def _were_found(path: str | PathLike) -> bool:
+def were_found(path: str | PathLike) -> bool:
+    """Whether `save_found` wrote this file."""
     # The note follows the header. Looking for it there leaves a faulty file to the reader's own messages.
     if not Path(path).is_file():
         return False

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("images", metavar="IMAGE", nargs="+", help="photos or renderings, or folders of them")
     add("--masks", metavar="PATH", help="an id image, a .npy array, COCO JSON or a folder (default: find the objects)")
-    add("--segmenter", metavar="NAME", help="what finds the objects: ours, or any of transformers (default: DETR, SAM)")
+    add("--segmenter", metavar="NAME", help="one model that finds the objects: ours, or any of transformers")
     add("--depth", metavar="PATH", help="a depth map (16-bit PNG or .npy) or a folder, for the depth model")
     add("--depth-unit", choices=("m", "cm", "mm", "in"), help="default: mm for integers, m for floats")
     add("--fov", metavar="DEGREES", type=float, help="horizontal field of view (default: estimated)")
@@ -65,9 +65,9 @@ def run(args: argparse.Namespace) -> int:
         if masks.is_coco:
             check_serves_several(args.masks)
         if not args.masks:
-            from copasg_models.finding import DETECTOR, load_finder
+            from copasg_models.finding import finder
 
-            load_finder(args.segmenter or DETECTOR)
+            finder(args.segmenter)
     predictions = _predict_each(args, images, masks, depths, outputs)
     if args.fuse:
         graph = fuse(predictions)
@@ -116,12 +116,15 @@ def _predict_each(
     from tqdm import tqdm
 
     from copasg_models.fusion import NEEDS_SHARED_IDS
+    from copasg_models.objects import were_found
     from copasg_models.prediction import predict
 
     options = {name: getattr(args, name) for name in ("model", "segmenter", "depth_unit", "fov", "threshold", "mode")}
     failed = 0
     for image, output in zip(tqdm(images, unit="image", leave=False, disable=len(images) == 1 or None), outputs):
         try:
+            if output.masks and output.masks.exists() and not were_found(output.masks):
+                raise InputError(f"{output.masks} is yours and would be lost. Pass it as --masks, or use another -o.")
             prediction = predict(image, masks.of(image), depths.of(image), **options)
         except InputError as error:
             if len(images) == 1:
@@ -153,4 +156,4 @@ def _write(prediction: "Prediction", output: Outputs) -> None:
 
 def _summary(graph: "SceneGraph") -> str:
     relations = len(graph.relations) + sum(len(view.relations) for view in graph.views)
-    return f"{len(graph.objects)} objects, {relations:,} relations."
+    return f"{len(graph.objects)} object{'s' * (len(graph.objects) != 1)}, {relations:,} relations."

@@ -147,6 +147,15 @@ def test_found_masks_fit_a_large_photo_and_can_be_given_back_but_not_fused(capsy
     assert predict("wide.jpg", "wide.masks.png", model="rgb").graph.objects[0].box == (0, 0, 3000, 400)
     assert main(["predict", "wide.jpg", "--model", "rgb", "--masks", "wide.masks.png", "--fuse"]) == 2
     assert "same id in every view" in capsys.readouterr().err
+    assert main(["predict", "wide.jpg", "--model", "rgb", "--masks", "."]) == 0
+
+
+def test_found_masks_replace_earlier_ones_but_not_the_users(capsys):
+    command = ["predict", "room.png", "--model", "rgb", "--segmenter", save(segformer(), "semantic")]
+    assert main(command) == main(command) == 0
+    Image.new("L", (48, 36), 7).save("room.masks.png")
+    assert main(command) == 2 and "would be lost" in capsys.readouterr().err
+    assert Image.open("room.masks.png").getpixel((0, 0)) == 7
 
 
 def test_the_pipeline_needs_no_masks():
@@ -182,6 +191,17 @@ def test_repeats_and_parts_are_dropped_but_not_what_lies_on_another():
     masks = np.zeros((5, 20, 20), bool)
     masks[0, :10], masks[1, :9], masks[2, :3], masks[3, :3] = True, True, True, True
     assert detection.distinct(masks, ["table", "bed", "table", "cup", "cup"]) == [0, 3]
+
+
+def test_the_room_fills_in_only_around_things_and_where_it_is_sure():
+    rows = np.repeat(np.arange(200)[:, None], 10, axis=1)
+    bed = [rows < 40], ["bed"], [0.9]
+    parts = {"shelf": (0, 20), "floor": (20, 100), "wall": (100, 150), "vase": (150, 199), "door": (199, 200)}
+    room = [(rows >= top) & (rows < bottom) for top, bottom in parts.values()], list(parts), [1, 0.8, 0.6, 1, 1]
+    masks, labels, scores = finding.with_room(bed, room)
+    assert labels == ["bed", "floor"] and scores == [0.9, 0.8] and np.array_equal(masks[1], (rows >= 40) & (rows < 100))
+    assert finding.with_room(([], [], []), room)[1] == ["shelf", "floor"]
+    assert finding.with_room(([], [], []), ([rows >= 0], ["window"], [0.9])) == ([], [], [])
 
 
 def test_masks_lose_specks_pinholes_and_spills():

@@ -29,7 +29,7 @@ _OPERATORS = {ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.Sub: opera
 _PLAIN = str.maketrans("“”„‘’–—−\u00a0\n\r\t", '"""\'\'---    ')
 _CALLED = "|".join(PREDICATES)
 _CODE = re.compile(
-    rf"""^[\s(]*(\w+\(|\w+\s*\(\s*["']|({_CALLED})\s*\()  # It opens with a call,
+    rf"""^[\s(]*(\w+\(|\w+\s*\(\s*["']|({_CALLED})\s*\(\w+[,)])  # It opens with a call,
     | \b({_CALLED})(\(|\[|"|\s*\(\s*["'])                   # or calls a predicate later,
     | \b(next_to|view_(front|behind|left|right))\b          # or spells one as only code does,
     | ["']\)\s*[-&|] | "\s*[&|]                             # or joins terms.
@@ -72,7 +72,7 @@ def to_expression(words: str, scene: Scene | SceneGraph, llm: str | None = None,
 
 
 def is_expression(request: str) -> bool:
-    """Whether a request is meant as an expression, even a mistyped one. That gets its error, and is never guessed at."""
+    """Whether a request is meant as an expression, even a mistyped one, which is never guessed at."""
     return bool(_CODE.search(request.translate(_PLAIN))) or not any(letter.isalpha() for letter in request)
 
 

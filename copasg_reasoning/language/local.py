@@ -28,7 +28,7 @@ FORMAT = "copasg-adapter/1"
 BEAMS, MARGIN = 4, 6.0
 """Forms are followed side by side while their log-probability is within the margin of the best one's."""
 
-MAX_FORM_TOKENS, MAX_FREE_TOKENS = 72, 120
+MAX_FORM_TOKENS, MAX_FREE_TOKENS = 72, 96
 
 
 class _Beam(NamedTuple):
@@ -62,7 +62,7 @@ class LocalModel:
             beams, done = [_Beam(0.0, (), matcher)], []
             tokens, cache = [self._encode(prompt(task, text))], None if self.adapted else self._read_examples(task)
             for _ in range(MAX_FORM_TOKENS):
-                output = self.network(self._tensor(tokens), past_key_values=cache, use_cache=True, logits_to_keep=1)
+                output = self.network(self._tensor(tokens), cache=cache, use_cache=True, logits_to_keep=1)
                 rows, alive = [], []
                 for row, beam in self._extend(beams, output.logits[:, -1], max(done, default=(-torch.inf, ""))[0]):
                     if beam.matcher.is_stopped():
@@ -75,7 +75,7 @@ class LocalModel:
                         alive.append(beam)
                 if not alive:
                     break
-                beams, tokens, cache = alive, [[beam.tokens[-1]] for beam in alive], output.past_key_values
+                beams, tokens, cache = alive, [[beam.tokens[-1]] for beam in alive], output.cache
                 cache.reorder_cache(self._tensor(rows))
             return sorted(done, reverse=True)
 
@@ -103,7 +103,7 @@ class LocalModel:
     def _read_examples(self, task: Task) -> Any:
         if task not in self._examples:
             tokens = self._tensor([self.tokenizer.encode(examples_of_forms(task))])
-            self._examples[task] = self.network(tokens, use_cache=True, logits_to_keep=1).past_key_values
+            self._examples[task] = self.network(tokens, use_cache=True, logits_to_keep=1).cache
         return copy.deepcopy(self._examples[task])
 
     @cached_property

@@ -14,11 +14,12 @@ from copasg_reasoning.language.quantities import unit_of
 from copasg_reasoning.language.text import plain
 from copasg_reasoning.schema import Unanswerable
 
-UNRECORDED = frozenset(
+_DESCRIPTIONS = (
     "red orange yellow green blue purple pink brown black white grey gray beige golden silver dark striped wooden wood "
     "metal steel plastic glass leather ceramic marble big large small little tall short round square old new clean "
-    "dirty broken heavy cheap expensive open closed full favourite favorite left right first second third".split()  # noqa: SIM905
+    "dirty broken heavy cheap expensive open closed full favourite favorite left right first second third"
 )
+UNRECORDED = frozenset(_DESCRIPTIONS.split())
 """Words that tell one object of a kind from another, by something that a label does not say."""
 
 _SHOWN_LABELS = 30

@@ -3,8 +3,8 @@ r"""Training pairs of a text and its form, drawn from the rules in `wording/`.
 A rule stands under its `[section]` and reads `WEIGHT* TEXT => FORM`; the weight and the form are optional. In the text,
 `(a|b|)` is a choice and `\[ \]` are brackets. `{section}` draws from a section, and stands for that draw's text on the
 left and its form on the right; `{section2}` is a second draw. In a `[section copy]` the form is the text itself.
-`{word}` is a noun of `nouns.txt` and `{invented}` a made-up one; `:plural` inflects. A form that starts with `!View` has
-all its directions seen from the camera.
+`{word}` is a noun of `nouns.txt` and `{invented}` a made-up one; `:plural` inflects. A form that starts with `!View`
+has all its directions seen from the camera.
 """
 
 import random

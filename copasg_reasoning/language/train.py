@@ -22,7 +22,7 @@ from copasg_reasoning.language.text import prompt
 
 ROWS, ROW_TOKENS = 6, 72
 RANK, FROZEN_SHARE = 16, 0.375
-LEARNING_RATE, WARM_UP, DECAY_SHARE = 1.5e-3, 20, 0.5
+LEARNING_RATE, WARM_UP, DECAY_SHARE = 1.5e-3, 20, 0.8
 SAVE_EVERY = 25
 _IGNORED = -100
 
@@ -43,7 +43,7 @@ def train(output: Path, steps: int, base: str = BASE) -> None:
     )
     model = get_peft_model(network, config)
     trained = {name: value for name, value in model.named_parameters() if value.requires_grad}
-    optimizer = torch.optim.AdamW(trained.values(), betas=(0.9, 0.98), weight_decay=0, fused=True)
+    optimizer = torch.optim.Muon(trained.values(), momentum=0.9, weight_decay=0, adjust_lr_fn="match_rms_adamw")
     progress = {"steps": 0, "pairs": 0, "cpu_seconds": 0.0}
     output.mkdir(parents=True, exist_ok=True)
     if (output / "state.pt").exists():
@@ -52,7 +52,7 @@ def train(output: Path, steps: int, base: str = BASE) -> None:
         optimizer.load_state_dict(state["optimizer"])
         progress = state["progress"]
 
-    first, right = int(progress["steps"]), []
+    first, recent = int(progress["steps"]), []
     for step in (bar := tqdm(range(first, steps), initial=first, total=steps, unit="step")):
         started = time.process_time()
         tokens, positions, targets = _batch(tokenizer, step).to(device)
@@ -71,13 +71,14 @@ def train(output: Path, steps: int, base: str = BASE) -> None:
 
         pair = (positions.flatten() == 0).cumsum(0)[scored.flatten()]
         count = len(pair.unique())
-        right.append(1 - len(pair[logits.argmax(1) != targets[scored]].unique()) / count)
+        recent.append((loss.item(), 1 - len(pair[logits.argmax(1) != targets[scored]].unique()) / count))
         progress["steps"] += 1
         progress["pairs"] += count
         progress["cpu_seconds"] += time.process_time() - started
         if (step + 1) % SAVE_EVERY == 0 or step + 1 == steps:
-            bar.set_postfix(loss=loss.item(), right=sum(right) / len(right), **progress)
-            right.clear()
+            mean_loss, right = torch.tensor(recent).mean(0).tolist()
+            bar.set_postfix(loss=mean_loss, right=right, **progress)
+            recent.clear()
             with replacing(output / "state.pt") as draft:
                 torch.save({"weights": trained, "optimizer": optimizer.state_dict(), "progress": progress}, draft)
             _export(model, output, progress)
@@ -99,7 +100,9 @@ def _batch(tokenizer: Any, seed: int) -> torch.Tensor:
 
 
 def _export(model: Any, output: Path, progress: dict[str, float]) -> None:
-    weights = {name: value.half() for name, value in get_peft_model_state_dict(model).items()}
+    weights = {
+        name: value.half() for name, value in get_peft_model_state_dict(model, save_embedding_layers=False).items()
+    }
     with replacing(output / "adapter_model.safetensors") as draft:
         save_file(weights, draft)
     model.peft_config["default"].save_pretrained(output)

@@ -4,20 +4,17 @@ python -m benchmarks.building [--scenes 300] [--views 30] [-o copasg]
 """
 
 import argparse
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-import psutil
 import pyarrow as pa
 
+from benchmarks.timing import COPASG, run_command
 from copasg_builders.compiled import cores
 from copasg_builders.pipeline import plans, work
 from copasg_builders.pipeline.jobs import Job
@@ -35,21 +32,6 @@ STAGES = [
     (work, "measure", "measure relations"),
     (work, "scene_row", "pack meshes"),
 ]
-
-
-def run_build(folder, scenes, views, seed):
-    """The wall seconds of the command, and the peak of the summed resident megabytes of its processes."""
-    command = [Path(sys.executable).with_name("copasg"), "build", "-o", folder]
-    command += ["--scenes", scenes, "--views", views, "--seed", seed]
-    start, peak = time.perf_counter(), 0
-    with psutil.Popen([str(part) for part in command]) as process:
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
-            time.sleep(0.1)
-    if process.returncode not in (0, 1):
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return time.perf_counter() - start, peak / 1e6
 
 
 def profile(scenes, views, seed):
@@ -110,7 +92,7 @@ def report_contents(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scenes", type=int, default=10)
+    parser.add_argument("--scenes", type=int, default=300)
     parser.add_argument("--views", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--profile", metavar="N", type=int, default=3, help="scenes to time by stage (default: 3)")
@@ -121,12 +103,12 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.output or Path(scratch, "copasg")
         if args.scenes:
-            wall, peak = run_build(folder, args.scenes, args.views, args.seed)
-            usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+            sizes = "--scenes", args.scenes, "--views", args.views, "--seed", args.seed
+            cpu, wall, peak = run_command(COPASG, "build", "-o", folder, *sizes)
             total = report_contents(folder)
             print(f"\n{wall:,.0f} s on {cores()} cores: {total.views / wall:.2f} views a second")
-            print(f"{(usage.ru_utime + usage.ru_stime) * 1000 / total.views:.0f} ms of CPU a view, start-up included")
-            print(f"{peak:,.0f} MB of peak memory, all processes together; {args.scenes - total.scenes} scenes failed")
+            print(f"{cpu * 1000 / total.views:.0f} ms of CPU a view, start-up included")
+            print(f"{peak:,.0f} MB of peak memory, all processes together")
     if args.profile:
         stages = profile(args.profile, args.views, args.seed)
         print(f"\nCPU time a view, over {args.profile} scenes: {sum(stages.values()):.0f} ms")

@@ -24,8 +24,8 @@ from tests.physics import Physics
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rooms", type=int, default=60, help="how many, shared evenly among the splits")
-    parser.add_argument("--views", type=int, default=30, help="views of each room")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed")
+    parser.add_argument("--views", type=int, default=10, help="views of each room")
+    parser.add_argument("--seed", type=int, default=500, help="the first seed")
     parser.add_argument("--sheet", type=Path, help="write a contact sheet to this image file instead")
     arguments = parser.parse_args()
     if arguments.sheet:

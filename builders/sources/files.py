@@ -92,7 +92,9 @@ def _read(path: Path, up: str | None, unit: str | None, overrides: Mapping[str, 
         for item, name in zip(found, names):
             by_name[name] = _object(item, name, overrides, to_scene, by_name.get(name_key(item.node.name)))
         items, rooms = completed(list(by_name.values()), [to_scene @ item.node.matrix for item in found])
-    items = [item for item in without_sky(items, overrides) if not overrides.get(item.name, Override()).skip]
+    skipped = {name for name, override in overrides.items() if override.skip}
+    items = [item for item, source in zip(items, found) if not skipped & {item.name, name_key(source.node.name)}]
+    items = without_sky(items, overrides)
     ration_textures(material for item in items for material in item.appearance.materials)
     lights = tuple(_light(light, frame) for light in contents.lights if np.isfinite([light.vector, light.color]).all())
     return Scene(tuple(items), stem_of(path), frame, rooms, lights), known

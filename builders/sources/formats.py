@@ -104,4 +104,6 @@ def _is_furnished_room(file: Node) -> bool:
 
 
 def _mesh_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if _ending(path) and path.is_file() and path.name[0] != ".")
+    """A .blend file beside other meshes is what they were exported from."""
+    paths = sorted(path for path in folder.iterdir() if _ending(path) and path.is_file() and path.name[0] != ".")
+    return [path for path in paths if _ending(path) != ".blend"] or paths

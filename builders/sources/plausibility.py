@@ -25,6 +25,8 @@ def without_sky(objects: list[SceneObject], named: Container[str]) -> list[Scene
 
     It would be `above` everything and keep the daylight out. One that the user has `named` stays.
     """
+    if not objects:
+        return objects
     boxes = np.array([item.bounds for item in objects])
     near = foreground(boxes)
     low, high = box_around(boxes[near])

@@ -1,6 +1,7 @@
 """.blend files, and what Blender's own exporters write. These run Blender, so they need `copasg setup infinigen`."""
 
 import select
+import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -96,6 +97,12 @@ def test_nothing_of_the_file_runs_or_is_fetched(files, listener):
         read_scene(files / "remote.blend")
     assert not (files / "ran").exists()
     assert not select.select([listener], [], [], 0)[0]
+
+
+def test_a_blend_file_beside_its_exports_is_not_read_too(files, tmp_path):
+    shutil.copytree(files / "stl", tmp_path, dirs_exist_ok=True)
+    shutil.copy(files / "room.blend", tmp_path)
+    assert len(read_scene(tmp_path, "z", "mm").objects) == 4
 
 
 def test_a_local_library_is_read(files):

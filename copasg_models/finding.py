@@ -56,7 +56,7 @@ def finder(segmenter: str | Path | None = None) -> Finder:
 
 def with_room(things: Detections, room: Detections) -> Detections:
     """The `things`, and around them the sure and large parts of the `room` whose classes COCO lacks."""
-    masks, labels, scores = map(list, things)
+    masks, labels, scores = list(things[0]), list(things[1]), list(things[2])
     free = ~reduce(np.logical_or, masks, np.False_)
     for mask, label, score in zip(*room):
         if label not in _ROOM or (score or 0) < _SURE:

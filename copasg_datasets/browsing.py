@@ -9,8 +9,7 @@ import pyarrow as pa
 
 from copasg_datasets.classes import is_structure
 from copasg_datasets.errors import InputError
-from copasg_datasets.files import read_json
-from copasg_datasets.layout import RECORD, scene_folders, split_names
+from copasg_datasets.layout import scene_folders, split_names
 from copasg_datasets.rows import Row
 from copasg_datasets.shards import map_shard
 
@@ -23,7 +22,10 @@ class Browser:
         if not self.splits:
             raise InputError(f"{folder} has no scenes yet.")
         self._folders = cache(lambda split: scene_folders(folder, split))
-        self._table, self.scene_ids = lru_cache(4)(self._open), cache(self._scene_ids)
+        self._table = lru_cache(4)(self._open)
+
+    def scene_count(self, split: str) -> int:
+        return len(self._folders(split))
 
     def view_count(self, split: str, scene: int) -> int:
         return self._table(split, scene, "default").num_rows
@@ -31,7 +33,7 @@ class Browser:
     def row(self, split: str, scene: int, view: int) -> Row:
         """A row of the default config, with its images still encoded and its relations as arrays."""
         if not 0 <= view < self.view_count(split, scene):
-            raise InputError(f"The scene {self.scene_ids(split)[scene]} has no view {view}.")
+            raise InputError(f"Scene {scene} of the split {split} has no view {view}.")
         return _row(self._table(split, scene, "default"), view)
 
     def scene_row(self, split: str, scene: int) -> Row:
@@ -43,7 +45,7 @@ class Browser:
         view += 1 if forward else -1
         if 0 <= view < self.view_count(split, scene):
             return scene, view
-        scene = (scene + (1 if forward else -1)) % len(self._folders(split))
+        scene = (scene + (1 if forward else -1)) % self.scene_count(split)
         return scene, 0 if forward else max(self.view_count(split, scene) - 1, 0)
 
     def richest_view(self, split: str, scene: int) -> int:
@@ -55,10 +57,9 @@ class Browser:
         ]
         return int(np.argmax(richness)) if richness else 0
 
-    def _scene_ids(self, split: str) -> list[str]:
-        return [read_json(scene / RECORD)["scene_id"] for scene in self._folders(split)]
-
     def _open(self, split: str, scene: int, config: str) -> pa.Table:
+        if not 0 <= scene < self.scene_count(split):
+            raise InputError(f"The split {split} has no scene {scene}.")
         return map_shard(self._folders(split)[scene], config)[0].table
 
 

@@ -15,6 +15,8 @@ _INTEREST = {"on": 3.0, "front": 2.2, "next_to": 1.9, "above": 1.7, "left": 1.8,
 _MAX_CANDIDATES = 150
 _ALONG = np.linspace(0, 1, 33)[:, None]
 _SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (0.9, -0.9), (-0.9, -0.9), (0.9, 0.9), (-0.9, 0.9)])
+# Where on its curve an arrow's caption may sit, from the best place on.
+_STATIONS = [16, 20, 12, 23, 9]
 _BENDS = np.array([0.1, -0.1, 0.25, -0.25, 0.55, -0.55, 0.9, -0.9])
 
 
@@ -110,8 +112,9 @@ class Layout:
         # Between close objects, only a wide bow leaves room for the caption.
         bends = _BENDS[(abs(_BENDS) <= 0.1) | (abs(_BENDS) * np.linalg.norm(across) <= 0.07 * max(self.size))]
         curves = ends[0] + _ALONG * (ends[1] - ends[0]) + 4 * _ALONG * (1 - _ALONG) * bends[:, None, None] * across
-        boxes, free = self._boxes(extent, curves[:, len(_ALONG) // 2], pair)
-        free &= ~_covers(boxes, ends, 1.1 * extent[1]) & self._inside(curves)
+        boxes, free = self._boxes(extent, curves[:, _STATIONS].reshape(-1, 2), pair)
+        free = (free & ~_covers(boxes, ends, 1.1 * extent[1])).reshape(len(curves), -1) & self._inside(curves)[:, None]
+        boxes, free = boxes[np.arange(len(curves)) * len(_STATIONS) + free.argmax(axis=1)], free.any(axis=1)
         for curve, box in zip(curves[free], boxes[free]):
             if _covers(self._taken(), curve).any() or any(_cross(curve, arrow.curve) for arrow in self.arrows):
                 continue
@@ -151,6 +154,6 @@ def _cross(first: np.ndarray, second: np.ndarray) -> bool:
 
     Their ends do not count, since arrows may meet at an object.
     """
-    one, other = (curve[2:-2] @ (1, 1j) for curve in (first, second))
+    one, other = (curve[3:-3] @ (1, 1j) for curve in (first, second))
     step = max(abs(np.diff(one)).max(), abs(np.diff(other)).max())
     return bool(abs(one[:, None] - other).min() < 0.75 * step)

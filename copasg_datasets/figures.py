@@ -76,11 +76,11 @@ class Figure:
 
     def opacities(self) -> np.ndarray:
         """(N, 2): how strongly each object is tinted, and how strongly outlined."""
-        opacities = np.tile((0.08, 0.5) if self.focus is None else (0, 0.2), (len(self.picture.ids), 1))
-        opacities[list(self.layout.names)] = 0.18, 0.95
+        opacities = np.tile((0.05, 0.5) if self.focus is None else (0, 0.2), (len(self.picture.ids), 1))
+        opacities[list(self.layout.names)] = 0.12, 0.95
         opacities[[is_structure(label) for label in self.picture.labels]] = 0, 0.2
         if self.focus is not None:
-            opacities[self.focus] = 0.45, 1
+            opacities[self.focus] = 0.4, 1
         return opacities * (self.picture.tintable, 1)
 
     def rows(self, count: int) -> Listing:

@@ -69,7 +69,7 @@ class Picture:
         outlines = {}
         for position, window, mask in self._windows():
             lines = contourpy.contour_generator(z=np.pad(mask, 1), line_type="Separate").lines(0.5)
-            smooth = shapely.simplify([shapely.LineString(line) for line in lines], 0.7)
+            smooth = shapely.simplify([shapely.LineString(line) for line in lines], 0.7, preserve_topology=False)
             corner = window[1].start - 0.5, window[0].start - 0.5
             outlines[position] = [shapely.get_coordinates(line) + corner for line in smooth]
         return outlines

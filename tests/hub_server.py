@@ -49,6 +49,7 @@ class Repo:
 
     name: str
     private: bool
+    sdk: str | None = None
     files: dict = field(default_factory=lambda: {".gitattributes": b"*.arrow filter=lfs\n"})
     commits: list = field(default_factory=list)
 
@@ -153,7 +154,7 @@ class Handler(BaseHTTPRequestHandler):
         if not name.startswith(f"{USER}/"):
             raise Refusal(403, "You have no right to create a repository in that namespace.")
         status = 409 if (kind, name) in self.server.repos else 200
-        self.server.repos.setdefault((kind, name), Repo(name, asked.get("visibility") == "private"))
+        self.server.repos.setdefault((kind, name), Repo(name, asked.get("visibility") == "private", asked.get("sdk")))
         return status, {"url": f"{self.server.url}/{'' if kind == 'model' else kind + 's/'}{name}"}, {}
 
     def validate(self):

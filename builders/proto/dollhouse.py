@@ -24,6 +24,7 @@ _IN_A_WALL = ("wall", "door", "window", "art", "mirror")
 _WALL_THICKNESS = 0.45
 _BLURRED_TEXTURE = 16
 _GAMMA = 2.2
+_ELEVATION = np.radians(42)
 
 Plane = tuple[float, float, float]
 
@@ -34,13 +35,15 @@ class Piece:
 
     A wall, or what is set in one, is `in_shell`, and a view cuts it down where it is in the way. If it has a `plane`,
     where `plane[:2]` · (x, y) equals `plane[2]`, that is while the plane lies between the eye and what it looks at.
-    Otherwise it is wherever the piece is the nearer of the two.
+    Otherwise it is wherever the piece is the nearer of the two. What hangs just under the ceiling is `in_roof`, and
+    shows only when it is asked about.
     """
 
     id: int
     vertices: np.ndarray
     colors: np.ndarray
     faces: np.ndarray
+    in_roof: bool
     in_shell: bool
     plane: Plane | None
 
@@ -48,17 +51,18 @@ class Piece:
 def pieces(scene: Scene) -> list[Piece]:
     """The objects without the roof. Those of a scene that has no looks get the colours of their masks."""
     objects, origin, found = opened(scene), scene.bounds.mean(axis=0), []
-    shell = _shell(objects, scene.bounds)
+    shell, (bottom, top) = _shell(objects, scene.bounds), scene.bounds[:, 2]
     share = MOST_TRIANGLES / sum(len(item.faces) for item in objects.values())
     is_plain = not any(_has_looks(item.appearance) for item in objects.values())
     for id_, item in objects.items():
         vertices, colors, faces = _colored(item)
         if is_plain:
-            colors[:] = (226, 226, 230) if is_structure(item.label) else np.add(object_color(id_), 2 * 205) // 3
+            colors[:] = (218, 219, 224) if is_structure(item.label) else np.add(object_color(id_), 2 * 205) // 3
         if share < 1:
             vertices, colors, faces = _coarser(vertices, colors, faces, max(share * len(faces), 200))
+        in_roof = bool(id_ not in shell and top - bottom > 2 and item.bounds[0, 2] > top - (top - bottom) / 6)
         centred = (vertices - origin).astype(np.float32)
-        found.append(Piece(id_, centred, colors, faces.astype(np.uint32), id_ in shell, shell.get(id_)))
+        found.append(Piece(id_, centred, colors, faces.astype(np.uint32), in_roof, id_ in shell, shell.get(id_)))
     return found
 
 
@@ -70,8 +74,8 @@ def first_look(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     corners = np.concatenate([item.bounds for item in furniture or scene.objects]) - scene.bounds.mean(axis=0)
     target = (corners.min(axis=0) + corners.max(axis=0)) / 2
     # Opposite to where most things are, we see their fronts.
-    camera = camera_over(corners, 2 * target - corners.mean(axis=0), 1, 1)
-    return camera.position, target
+    camera = camera_over(corners, 2 * target - corners.mean(axis=0), 1, 1, _ELEVATION)
+    return target + 0.9 * (camera.position - target), target
 
 
 def camera_of_look(scene: Scene, eye: np.ndarray, target: np.ndarray) -> Camera:

@@ -40,13 +40,15 @@ def draw_region(region: Region, poses: Sequence[Pose] = (), width: int = 960, he
     return Image.fromarray(image.round().astype(np.uint8))
 
 
-def camera_over(focus: np.ndarray, middle: np.ndarray, width: int, height: int) -> Camera:
+def camera_over(
+    focus: np.ndarray, middle: np.ndarray, width: int, height: int, elevation: float = _ELEVATION
+) -> Camera:
     """A camera that frames (K, 3) points and their surroundings, from the side on which the scene's middle lies."""
     low, high = focus.min(axis=0), focus.max(axis=0)
     target = (low + high) / 2
     yaw = np.arctan2(*(middle - target)[1::-1]) + 0.3
     distance = (np.linalg.norm(high - low) / 2 + 0.8) / np.tan(np.radians(FOV / 2)) * width / height
-    toward = np.array([np.cos(yaw) * np.cos(_ELEVATION), np.sin(yaw) * np.cos(_ELEVATION), np.sin(_ELEVATION)])
+    toward = np.array([np.cos(yaw) * np.cos(elevation), np.sin(yaw) * np.cos(elevation), np.sin(elevation)])
     return Camera.looking_at(target + distance * toward, target, FOV, width, height)
 
 

@@ -7,7 +7,7 @@ import sys
 import time
 import webbrowser
 
-from copasg_cli.options import add_scene_options
+from copasg_cli.options import add_llm_option, add_scene_options
 from copasg_datasets.extras import needing
 
 
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model", help="a released model, a folder or a Hub id, for photos and beside a dataset's truth"
     )
     parser.add_argument("--segmenter", help="what finds the objects in a photo, as in `copasg predict`")
-    parser.add_argument("--llm", help="what reads questions and requests, as in `copasg ask`")
+    add_llm_option(parser)
     parser.add_argument("--port", metavar="N", type=int, help="on 127.0.0.1 (default: 7860, or any that is free)")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
 

@@ -55,10 +55,13 @@ class DatasetPage:
             self.split = gr.Dropdown(
                 browser.splits, value=split, label="Split", filterable=False, scale=2, min_width=110
             )
-            self.scene = gr.Dropdown(self._scenes(split), value=0, label="Scene", scale=3, min_width=170)
+            # With a list of thousands of names in the page, each of its events would take Gradio twice as long.
+            slider = partial(gr.Slider, step=1, scale=4, buttons=[])
+            self.scene = slider(value=0, label="Scene", **_reach(browser.scene_count(split)))
             previous = gr.Button("‹", scale=0, min_width=44, elem_id="previous")
-            first, last = browser.richest_view(split, 0), self._last_view(split, 0)
-            self.view = gr.Slider(0, last, first, step=1, label="View", scale=4, buttons=[])
+            self.view = slider(
+                value=browser.richest_view(split, 0), label="View", **_reach(browser.view_count(split, 0))
+            )
             following = gr.Button("›", scale=0, min_width=44, elem_id="next")
             layer = gr.Radio(LAYERS, value=LAYERS[0], label="Layer", scale=0, min_width=280, elem_classes="chips")
             models = [(name, index) for index, name in enumerate(["no model", *self.models], -1)]
@@ -109,14 +112,14 @@ class DatasetPage:
         """Change the controls, and draw. Only those that changed are sent, since the user may be moving the others."""
         updates: dict[Any, Any] = {}
         try:
-            now = change(before._replace(view=int(before.view or 0)))
-            if entering or now.scene != before.scene:
+            before = before._replace(scene=int(before.scene or 0), view=int(before.view or 0))
+            now = change(before)
+            moved = {"value": now.scene} if now.scene != before.scene else {}
+            if entering or moved:
                 now = now._replace(focus=None)
-                updates[self.scene] = (
-                    gr.update(choices=self._scenes(now.split), value=now.scene) if entering else now.scene
-                )
-                updates[self.view] = gr.update(maximum=self._last_view(now.split, now.scene), value=now.view)
-            elif now.view != before.view and before.view is not None:
+                updates[self.scene] = gr.update(**moved, **_reach(self.browser.scene_count(now.split)))
+                updates[self.view] = gr.update(value=now.view, **_reach(self.browser.view_count(now.split, now.scene)))
+            elif now.view != before.view:
                 updates[self.view] = now.view
             html, wanted = self.draw(now)
             return updates | {self.focus: now.focus, self.stage: html, self.wanted: wanted}
@@ -141,9 +144,7 @@ class DatasetPage:
         title = f"{row['scene_id']}, view {row['view_id']}, {counted(len(row['objects']['id']), 'object')}"
         return row_picture(row, layer), array_from_row(row), title
 
-    def _scenes(self, split: str) -> list[tuple[str, int]]:
-        return [(name, position) for position, name in enumerate(self.browser.scene_ids(split))]
 
-    def _last_view(self, split: str, scene: int) -> int:
-        # A slider needs two ends.
-        return max(self.browser.view_count(split, scene) - 1, 1)
+def _reach(count: int) -> dict[str, Any]:
+    """The options of a slider over so many things. It needs two ends, even for one."""
+    return {"maximum": max(count - 1, 1), "interactive": count > 1}

@@ -28,10 +28,11 @@ def examples_for(scene: Scene) -> Examples:
     anchor = next(known, things[len(things) // 4])
     label, alike = anchor.label, [item for item in things if item.label == anchor.label]
     words, text = f"the {label}", json.dumps(label, ensure_ascii=False)
-    if label != "shelf" and all(item.front is not None for item in alike):
-        request = f"in front of {words}, within 1 m of it", f"front({text}, 10) & next_to({text}, 1)"
-    elif label == "table":
-        request = f"on {words}", f"on({text})"
-    else:
-        request = f"within 20 cm of {words}", f"next_to({text}, 0.2)"
-    return Examples(*request, f"What is next to {words}?", f"MATCH (a)-[:next_to]->({{label: {text}}}) RETURN a.name")
+    if label in ("table", "shelf"):
+        on_it = f"MATCH (a)-[:on]->({{label: {text}}}) RETURN DISTINCT a.name, a.label"
+        return Examples(f"on {words}", f"on({text})", f"What is on {words}?", on_it)
+    near = f"MATCH (a)-[:next_to]->({{label: {text}}}) WHERE NOT a.structure RETURN DISTINCT a.name, a.label"
+    question = f"What is next to {words}?", near
+    if all(item.front is not None for item in alike):
+        return Examples(f"in front of {words}, within 1 m of it", f"front({text}, 10) & next_to({text}, 1)", *question)
+    return Examples(f"within 20 cm of {words}", f"next_to({text}, 0.2)", *question)

@@ -54,7 +54,7 @@ def _dataset_pages(browser: Browser, model: str | None, llm: str | None) -> dict
     def read(split: str, scene: int) -> "Scene":
         from copasg_builders import scene_from_row
 
-        return scene_from_row(browser.scene_row(split, scene))
+        return scene_from_row(browser.scene_row(split, int(scene or 0)))
 
     page = DatasetPage(browser, list(dict.fromkeys([model, *MODELS] if model else MODELS)), compared=bool(model))
     return {"Dataset": page.build, "Scene": _scene_page(read, lambda: [page.split, page.scene], llm)}

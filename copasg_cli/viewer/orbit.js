@@ -4,7 +4,7 @@
 
 const ANSWER_COLOR = [0.1, 0.5, 1];
 const STUB_HEIGHT = 0.09; // of the scene's: what is left of a wall that is in the way
-const MOST_TAGS = 40;
+const MOST_TAGS = 16;
 const LONGEST_TAG = 20; // letters of a name, past which its label is shown
 
 const [canvas, tags, tip, status, reset] = ["canvas", ".tags", ".tip", ".status", "button"].map((selector) =>
@@ -91,7 +91,8 @@ function draw() {
   painter.resize(Math.round(scale * canvas.clientWidth), Math.round(scale * canvas.clientHeight));
   const view = camera();
   const side = ([x, y, offset], point) => x * point[0] + y * point[1] > offset;
-  const things = scene.pieces.map(({ mesh, id, shell, plane }) => {
+  const kept = scene.pieces.filter(({ id, roof }) => !roof || shown.answer.includes(id) || shown.anchors.includes(id));
+  const things = kept.map(({ mesh, id, shell, plane }) => {
     const inTheWay = plane ? side(plane, view.eye) !== side(plane, view.target) : shell;
     return { mesh, id, cut: inTheWay ? scene.size[2] * (STUB_HEIGHT - 0.5) : undefined, partly: !plane };
   });
@@ -101,13 +102,14 @@ function draw() {
   placeTags(view);
 }
 
-/** Name the marked objects. A name that would cover another moves up or down, or is left out. */
+/** Name the largest marked objects. A name that would cover another moves up or down, or is left out. */
 function placeTags({ eye, target, focal }) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const axes = axesOf(eye, target);
   const named = scene.pieces.filter(({ id }) => shown.anchors.includes(id) || shown.answer.includes(id));
   const taken = [];
   tags.replaceChildren();
+  named.sort((a, b) => Math.hypot(...minus(...b.bounds)) - Math.hypot(...minus(...a.bounds)));
   for (const { id, name, label, bounds: [low, high] } of named.slice(0, MOST_TAGS)) {
     const middle = low.map((value, axis) => (value + high[axis]) / 2);
     const [right, up, back] = axes.map((axis) => dot(axis, minus(middle, eye)));

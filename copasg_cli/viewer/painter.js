@@ -24,7 +24,7 @@ layout(location = 1) out vec4 which;
 void main() {
   vec3 normal = normalize(cross(dFdx(seen), dFdy(seen)));
   if (dot(over, vec4(seen, 1)) > 0.0 && dot(before, vec4(seen, 1)) > 0.0) discard;
-  float light = 0.66 + 0.2 * dot(normal, up) + 0.3 * max(dot(normal, normalize(vec3(-0.5, 0.45, 0.75))), 0.0);
+  float light = 0.74 + 0.08 * dot(normal, up) + 0.24 * max(dot(normal, normalize(vec3(-0.5, 0.45, 0.75))), 0.0);
   if (id == vec2(0)) light = mix(0.95, light, 0.4); // A region has no id. Its voxels would show as stripes.
   shaded = vec4(pow(tone, vec3(0.85)) * light, 1);
   which = vec4(id, 0, 1);

@@ -11,7 +11,7 @@ import gradio as gr
 
 from copasg_datasets.errors import InputError
 
-MOST_ROWS = 250
+MOST_ROWS = 500
 QUICK: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private", "trigger_mode": "always_last"}
 """The options of every event. Pages show their own progress, and a burst of events ends with the last of them."""
 
@@ -59,8 +59,8 @@ def reporting(output: gr.HTML) -> Callable[[Callable[..., Iterator[dict]]], Call
 def table(columns: Sequence[str], rows: Iterable[str], total: int) -> str:
     """A table of the first of `total` rows, each given as the HTML of its cells."""
     head = "".join(f"<th>{escape(name)}</th>" for name in columns)
-    more = note(f"The first {MOST_ROWS} of {total:,} rows are shown.") if total > MOST_ROWS else ""
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    lines = [f"<tr>{row}</tr>" for row in rows]
+    body, more = "".join(lines), note(f"The first {len(lines)} of {total:,} are shown.") if total > len(lines) else ""
     return f'<div class="rows"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}</div>'
 
 

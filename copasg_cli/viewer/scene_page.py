@@ -12,7 +12,7 @@ import numpy as np
 
 import copasg_reasoning as reasoning
 from copasg_builders.annotation import measure
-from copasg_builders.proto.dollhouse import camera_of_look, first_look, pieces, region_rectangles
+from copasg_builders.proto.dollhouse import MOST_TRIANGLES, camera_of_look, first_look, pieces, region_rectangles
 from copasg_builders.proto.picture import FOV, REGION_COLOR
 from copasg_builders.proto.sets import wanted_terms
 from copasg_builders.proto.space import Space
@@ -91,9 +91,14 @@ class ScenePage:
             self.request: request,
             self.expression: expression,
             self.question: question,
-            self.query: gr.update(placeholder=query),
+            self.query: query,
         }
-        yield from self._place(expression, "null", *key)
+        # Nobody has asked yet, so nobody should wait minutes for a huge scene.
+        if sum(len(item.faces) for item in self._space(*key).scene.objects) <= MOST_TRIANGLES:
+            yield from self._place(expression, "null", *key)
+            yield from reporting(self.answer)(self._run_query)(query, "null", *key)
+        else:
+            yield {self.placed: ""}
 
     def _place_words(self, words: str, look: str, *key: Any) -> Iterator[dict]:
         yield {self.placed: working(f"Reading the request. {_LOADING}"), self.expression: "", **self._no_region(key)}
@@ -160,6 +165,7 @@ def _meshes(scene: Scene) -> dict[str, Any]:
             "id": piece.id,
             "name": scene.objects[piece.id].name,
             "label": scene.objects[piece.id].label,
+            "roof": piece.in_roof,
             "shell": piece.in_shell,
             "plane": piece.plane,
             "bounds": [piece.vertices.min(axis=0).tolist(), piece.vertices.max(axis=0).tolist()],

@@ -3,7 +3,9 @@
 Gradio's own `launch` takes the address, a public tunnel and more from environment variables. Here the socket is ours.
 """
 
+import os
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -24,6 +26,8 @@ Page = Callable[[gr.Blocks, gr.Tab], None]
 
 
 def make_app(title: str, pages: Mapping[str, Page], local: bool = True) -> FastAPI:
+    # Or Gradio's queue would sum up the timings of all earlier events after each one, for a page that we do not serve.
+    os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
     with gr.Blocks(title=f"{title} · copasg", analytics_enabled=False, fill_width=True) as blocks:
         gr.HTML(
             f"<b>copasg view</b><span>{escape(title)}</span>", elem_id="brand", js_on_load=None, apply_default_css=False

@@ -14,6 +14,8 @@ from copasg_datasets.selection import VERDICTS, Listing, Selection, amount
 from copasg_datasets.svg import css, to_svg
 
 _SIZE = 1000
+# Rows slow down each step, and nobody reads thousands.
+_OVERVIEW_ROWS = 100
 
 
 def filters() -> tuple[gr.CheckboxGroup, gr.Slider, gr.Slider]:
@@ -83,7 +85,11 @@ def _swatch(color: Color, shape: str = "dot") -> str:
 
 
 def _relations(figure: Figure) -> str:
-    picture, total, shown = figure.picture, len(figure.listing), figure.rows(MOST_ROWS)
+    picture, total, shown = (
+        figure.picture,
+        len(figure.listing),
+        figure.rows(_OVERVIEW_ROWS if figure.focus is None else MOST_ROWS),
+    )
     if figure.focus is None:
         heading = f"<b>{counted(total, 'relation')}</b><span>Click an object to see its own</span>"
     else:

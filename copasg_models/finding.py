@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ def finder(segmenter: str | Path | None = None) -> Finder:
 def with_room(things: Detections, room: Detections) -> Detections:
     """The `things`, and around them the sure and large parts of the `room` whose classes COCO lacks."""
     masks, labels, scores = list(things[0]), list(things[1]), list(things[2])
-    free = ~reduce(np.logical_or, masks, np.False_)
+    free = ~np.any(masks, axis=0)
     for mask, label, score in zip(*room):
         if label not in _ROOM or (score or 0) < _SURE:
             continue

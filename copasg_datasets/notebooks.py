@@ -22,7 +22,7 @@ def jpeg_of(image: "Image.Image") -> bytes:
 
 def show_rows() -> None:
     """Make IPython, if it is running, draw the dicts that are rows of views. It shows other dicts as before."""
-    if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
+    if (ipython := sys.modules.get("IPython")) and (shell := ipython.get_ipython()):
         shell.display_formatter.mimebundle_formatter.for_type(dict, _row_display)
 
 

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import unquote
 
 import yaml
 from filelock import FileLock, Timeout
@@ -28,9 +29,9 @@ from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
 from copasg_datasets.layout import CONFIGS, LOCK, MANIFEST, RECORD, is_whole, scene_folders, split_names
 from copasg_metrics.folders import MODULES, module_path
-from copasg_models.checkpoints import CARD, RELEASED, load_model, release_folder, save_checkpoint
+from copasg_models.checkpoints import CARD, RELEASED, SEGMENTER, load_any, release_folder, save_checkpoint
 from copasg_models.configuration_copasg import TASK
-from copasg_models.modeling_copasg import SceneGraphModel
+from copasg_models.modeling_copasg import BackboneModel, SceneGraphModel
 from copasg_models.privacy import open_repository
 
 # The Hub asks for fewer than 100 files in a commit, and fewer than 10,000 entries in a folder.
@@ -40,6 +41,8 @@ SCENE_FILES = (*(f"{config}.arrow" for config in CONFIGS), RECORD)
 _PICTURE = re.compile(
     r"""(?:!\[[^\]]*\]\(|<img\b[^>]*\bsrc=["'])(?:\./)?([^\s()"']+\.(?:png|jpe?g|gif|svg|webp))""", re.I
 )
+_WEIGHTS = re.compile(r"(\w+_)?config\.json|tokenizer\.json|model[\w-]*\.safetensors(\.index\.json)?")
+_RELEASES = dict.fromkeys([*RELEASED, SEGMENTER])
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write."
 _RESUME = "Run the same push again: it skips what has arrived."
 # Its header names no file that exists, so `load_dataset` fails instead of loading a part, or a mix of two builds.
@@ -86,23 +89,35 @@ def push_app(
     model: str | Path,
     repo_id: str,
     app: Contents,
+    segmenter: Path | None = None,
     *,
     private: bool = True,
     token: str | None = None,
     progress: bool = True,
 ) -> str:
-    """Publish the Space `app`, with a model for photos as its folder `model`. The rest is as in `push_to_hub`."""
+    """Publish the Space `app`, with a model for photos and perhaps a segmenter in the folders of those names.
+
+    The rest is as in `push_to_hub`.
+    """
 
     def gather(folder: Path, repo_id: str, held: ExitStack) -> Contents:
-        files = _model(folder, repo_id, held).files
-        # The app has our package, so it needs neither the checkpoint's copy of the code nor its card's pictures.
-        needed = {f"model/{name}": file for name, file in files.items() if name.endswith((".json", ".safetensors"))}
-        return replace(app, files=needed | app.files)
+        files = _weights(folder, "model", repo_id, held)
+        if segmenter:
+            files |= _weights(segmenter, "segmenter", repo_id, held)
+        return replace(app, files=files | app.files)
 
     config = _find(model) / "config.json"
-    if not config.is_file() or read_json(config).get("modality") != "rgb":
-        raise InputError(f"A Space shows a model that takes photos, such as {RELEASED[0]}, and {model} is not one.")
+    settings = read_json(config) if config.is_file() else {}
+    if settings.get("modality") != "rgb" or "predicates" not in settings:
+        raise InputError(f"A Space needs a model of relations that takes photos, such as {RELEASED[0]}, not {model}.")
     return _push(gather, config.parent, repo_id, private, token, progress)
+
+
+def _weights(folder: Path, prefix: str, repo_id: str, held: ExitStack) -> Files:
+    """A model of ours or of `transformers`, without the code and the card, which an app has no use for."""
+    is_ours = read_json(folder / "config.json").get("model_type", "").startswith("copasg")
+    files: Files = _model(folder, repo_id, held).files if is_ours else {path.name: path for path in folder.iterdir()}
+    return {f"{prefix}/{name}": files[name] for name in sorted(files) if _WEIGHTS.fullmatch(name)}
 
 
 def _push(
@@ -131,11 +146,11 @@ def _find(path: str | Path) -> Path:
         if (folder / MANIFEST).is_file() or (folder / "config.json").is_file() or _is_metric(folder):
             return folder
         raise InputError(f"{path} holds no dataset ({MANIFEST}), model (config.json) or metric of copasg.")
-    if str(path) in RELEASED:
+    if str(path) in _RELEASES:
         return release_folder(str(path))
     if str(path) in MODULES:
         return Path(module_path(str(path)))
-    raise InputError(f"'{path}' is not a folder, or one of: {', '.join([*RELEASED, *MODULES])}.")
+    raise InputError(f"'{path}' is not a folder, or one of: {', '.join([*_RELEASES, *MODULES])}.")
 
 
 def _is_metric(folder: Path) -> bool:
@@ -210,30 +225,38 @@ def _metric(folder: Path, repo_id: str, held: ExitStack) -> Contents:
 
 def _model(folder: Path, repo_id: str, held: ExitStack) -> Contents:
     """Saving it anew proves that it loads, gives a release its backbone, and leaves a training run's files behind."""
-    model, processor = load_model(folder)
+    model, processor = load_any(folder)
     backbone = model.config.backbone_name or ""
     if Path(backbone).is_dir() or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", backbone):
         # It is a path on this machine, and a checkpoint has the backbone's weights anyway.
         model.config.backbone_name = None
+    if model.config.backbone_config:
+        model.config.backbone_config._name_or_path = ""
     checkpoint = Path(held.enter_context(TemporaryDirectory(prefix="copasg-")))
     save_checkpoint(model, processor, checkpoint)
     header, body = _read_card(folder) if (folder / CARD).is_file() else _new_model_card(model, repo_id)
-    if folder.name in RELEASED:
+    if folder.name in _RELEASES:
         body = body.replace(f'"{folder.name}"', f'"{repo_id}"')
     files: Files = {path.name: path for path in sorted(checkpoint.iterdir())}
     return Contents("model", _card_text(header, body), files | _pictures(folder, body))
 
 
-def _new_model_card(model: SceneGraphModel, repo_id: str) -> tuple[dict[str, Any], str]:
+def _new_model_card(model: BackboneModel, repo_id: str) -> tuple[dict[str, Any], str]:
     config = model.config
     trained = sum(value.numel() for value in model.trained_parameters().values())
+    base = {"base_model": config.backbone_name} if config.backbone_name else {}
+    about = f"""It is a `{type(model).__name__}` of copasg,
+with {trained:,} trained parameters. This card was written from its configuration, and says nothing of its training
+data or its accuracy."""
+    if not isinstance(model, SceneGraphModel):
+        use = f"```sh\ncopasg predict photo.jpg --segmenter {repo_id}\n```"
+        body = f"\n# {repo_id}\n\nFinds the objects in an image. {about}\n\n{use}\n"
+        return {"library_name": "transformers", "tags": ["image-segmentation"], **base}, body
     seen = {"rgb": "an image", "depth": "a depth map"}[config.modality]
     body = f"""
 # {repo_id}
 
-Predicts a spatial scene graph from {seen} and its objects' masks. It is a `{type(model).__name__}` of copasg,
-with {trained:,} trained parameters. This card was written from its configuration, and says nothing of its training
-data or its accuracy.
+Predicts a spatial scene graph from {seen} and its objects' masks. {about}
 
 ```python
 from transformers import pipeline
@@ -244,7 +267,6 @@ graph = pipe(image, masks=ids)  # ids has each object's id in its pixels, and 0 
 
 Predicates: {", ".join(f"`{name}`" for name in config.predicate_names)}.
 """
-    base = {"base_model": config.backbone_name} if config.backbone_name else {}
     return {"library_name": "transformers", "tags": ["scene-graph", TASK], **base}, body
 
 
@@ -269,7 +291,7 @@ def _card_text(header: dict[str, Any], body: str) -> str:
 
 def _pictures(folder: Path, body: str) -> Files:
     """The pictures in a card's folder that it shows."""
-    shown = [Path(name) for name in _PICTURE.findall(body)]
+    shown = [Path(unquote(name)) for name in _PICTURE.findall(body)]
     inside = [path for path in shown if not path.is_absolute() and ".." not in path.parts]
     return {path.as_posix(): folder / path for path in inside if (folder / path).is_file()}
 

@@ -70,9 +70,23 @@ def save_model(folder):
 
     model, processor = tiny_model()
     model.config.backbone_name = str(folder / "backbone")
+    model.config.backbone_config._name_or_path = model.config.backbone_name
     model.backbone.save_pretrained(folder / "backbone")
     save_checkpoint(model, processor, folder)
     return our_graph(folder)
+
+
+def save_segmenter(folder):
+    from copasg_models import save_checkpoint
+    from tests.models.test_segmenter import tiny_segmenter
+
+    save_checkpoint(*tiny_segmenter(), folder)
+
+
+def segmenter_class(name):
+    from copasg_models import load_segmenter
+
+    return type(load_segmenter(name).model).__name__
 
 
 def push_release(checkpoint, cards, name, repo_id):

@@ -21,17 +21,14 @@ def run(args: argparse.Namespace) -> None:
 
     from transformers.utils import logging
 
-    from copasg_models.hub import push_app, push_to_hub
+    from copasg_models.hub import push_to_hub
 
     if not (progress := sys.stderr.isatty()):
         logging.disable_progress_bar()
     if args.space:
-        from copasg_cli.viewer.space import space_contents
-
         with needing("A Space"):
-            import gradio
-        app = space_contents(gradio.__version__, args.segmenter)
-        url = push_app(args.path, args.repo_id, app, private=not args.public, progress=progress)
+            from copasg_cli.viewer.space import push_space
+        url = push_space(args.path, args.repo_id, args.segmenter, private=not args.public, progress=progress)
     else:
         url = push_to_hub(args.path, args.repo_id, private=not args.public, progress=progress)
     print(f"Pushed {args.path} to {url} ({'public' if args.public else 'private'}).")

@@ -7,10 +7,13 @@ import sys
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
-from copasg_models.checkpoints import SEGMENTER, release_folder
+import gradio
+
+from copasg_models.checkpoints import SEGMENTER, TRAINED, release_folder
 from copasg_models.finding import load_finder
-from copasg_models.hub import Contents, Files
+from copasg_models.hub import Contents, Files, push_app
 
 SOURCES = {
     "copasg_cli": ["__init__.py"],
@@ -20,6 +23,7 @@ SOURCES = {
     ],
     "copasg_datasets": ["*.py", "*.pyi"],
     "copasg_metrics": ["*.py", "*.pyi"],
+    "copasg_model_cards": ["__init__.py"],
     "copasg_models": ["*.py", "*.pyi"],
 }
 REQUIREMENTS = (
@@ -34,15 +38,17 @@ REQUIREMENTS = (
         "pillow-heif",
         "pycocotools",
     ),
-    *("safetensors", "scipy", "shapely", "torch", "transformers"),
+    *("numba", "safetensors", "scipy", "shapely", "torch", "transformers"),
 )
-_SEGMENTER_FILES = ("config.json", "*processor_config.json", "*.safetensors", "*.safetensors.index.json")
 
 _APP = '''"""The photo page of copasg, as `copasg push --space` wrote it."""
 
 import os
 import threading
 from pathlib import Path
+from typing import Any
+
+import gradio
 
 from copasg_cli.viewer.photo_page import PhotoPage
 from copasg_cli.viewer.server import LOOPBACK, make_app, serving
@@ -59,15 +65,20 @@ with serving(app, int(os.environ.get("GRADIO_SERVER_PORT", 7860)), host) as addr
 '''
 
 
-def space_contents(gradio_version: str, segmenter: str | None = None) -> Contents:
-    """The Space without its model. A `segmenter` that is on this computer goes with it, and one on the Hub by name."""
-    contents: Files = {}
+def push_space(model: str | Path, repo_id: str, segmenter: str | None = None, **options: Any) -> str:
+    """Publish the photo page, and return its address. The `options` are those of `push_to_hub`.
+
+    A `segmenter` in a folder goes with it, and one on the Hub by its id.
+    """
     if segmenter:
         load_finder(segmenter)
-    if segmenter and (segmenter == SEGMENTER or Path(segmenter).is_dir()):
-        folder = Path(segmenter) if Path(segmenter).is_dir() else release_folder(segmenter)
-        contents |= _matching(folder, _SEGMENTER_FILES, "segmenter")
-        segmenter = "segmenter"
+    folder = Path(segmenter) if segmenter and Path(segmenter).is_dir() else None
+    return push_app(model, repo_id, _contents("segmenter" if folder else segmenter), folder, **options)
+
+
+def _contents(segmenter: str | None) -> Contents:
+    # The default way of finding objects uses the released segmenter for walls and floors.
+    contents = _matching(release_folder(SEGMENTER), ["*config.json", TRAINED], f"copasg_model_cards/{SEGMENTER}")
     for package, patterns in SOURCES.items():
         contents |= _matching(Path(str(files(package))), patterns, package.replace(".", "/"))
     # A label such as +cpu names a build that PyPI does not have.
@@ -76,9 +87,9 @@ def space_contents(gradio_version: str, segmenter: str | None = None) -> Content
     ).encode()
     contents["app.py"] = _APP.format(segmenter=segmenter).encode()
     card = files("copasg_cli.viewer").joinpath("space_card.md").read_text("utf-8")
-    card = card.format(gradio=gradio_version, python="{}.{}".format(*sys.version_info), copasg=version("copasg"))
+    card = card.format(gradio=gradio.__version__, python="{}.{}".format(*sys.version_info), copasg=version("copasg"))
     return Contents("space", card, contents, stale=r"(copasg_\w+|model|segmenter)/.+", sdk="gradio")
 
 
-def _matching(folder: Path, patterns: list[str] | tuple[str, ...], prefix: str) -> Files:
+def _matching(folder: Path, patterns: list[str], prefix: str) -> Files:
     return {f"{prefix}/{path.name}": path for pattern in patterns for path in sorted(folder.glob(pattern))}

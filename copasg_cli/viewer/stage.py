@@ -85,11 +85,8 @@ def _swatch(color: Color, shape: str = "dot") -> str:
 
 
 def _relations(figure: Figure) -> str:
-    picture, total, shown = (
-        figure.picture,
-        len(figure.listing),
-        figure.rows(_OVERVIEW_ROWS if figure.focus is None else MOST_ROWS),
-    )
+    picture, total = figure.picture, len(figure.listing)
+    shown = figure.rows(_OVERVIEW_ROWS if figure.focus is None else MOST_ROWS)
     if figure.focus is None:
         heading = f"<b>{counted(total, 'relation')}</b><span>Click an object to see its own</span>"
     else:

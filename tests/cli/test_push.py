@@ -164,14 +164,14 @@ def test_1200_scenes_go_in_commits_that_the_hub_takes(hub, user, builds, tmp_pat
 
 def test_an_edited_card_goes_with_the_pictures_that_it_shows(hub, user, dataset):
     litter(dataset.parent, "outside.png")
-    (dataset / "view.png").write_bytes(b"picture")
+    (dataset / "my view.png").write_bytes(b"picture")
     text = (dataset / "README.md").read_text("utf-8").replace("---\n", "---\nlicense: mit\n", 1)
-    text += f"Größe ![a](./view.png) ![b](../outside.png) ![c](/{dataset.name}/none.png)\n"
+    text += f"Größe ![a](./my%20view.png) ![b](../outside.png) ![c](/{dataset.name}/none.png)\n"
     (dataset / "README.md").write_text(text, "utf-8-sig", newline="\r\n")
     assert user(push, dataset, "lab/edited")[0] == 0
     files = hub.repos["dataset", "lab/edited"].files
     assert files["README.md"].startswith(b"---\nlicense: mit\n") and "Größe" in files["README.md"].decode()
-    assert sorted(path for path in files if path.endswith(".png")) == ["predicates.png", "view.png"]
+    assert sorted(path for path in files if path.endswith(".png")) == ["my view.png", "predicates.png"]
     (dataset / "README.md").write_text(text.replace("license: mit", "license: mine"), "utf-8")
     code, output = user(push, dataset, "lab/unlicensed", patches=SMALL_COMMITS)
     assert code == 2 and '"license" must be a known one' in output and ("dataset", "lab/unlicensed") not in hub.repos
@@ -290,3 +290,10 @@ def test_a_lost_connection_gets_a_plain_message(hub, user):
     hub.faults["whoami"] = 0, None
     code, output = user(push, "copasg_map", "lab/x")
     assert code == 2 and output.startswith(f"copasg: Cannot reach the Hub at {hub.url}")
+
+
+def test_a_segmenter_goes_with_a_card_of_its_own(hub, user, tmp_path):
+    user(hub_client.save_segmenter, tmp_path)
+    assert user(push, tmp_path, "lab/finder")[0] == 0
+    assert b"--segmenter lab/finder" in hub.repos["model", "lab/finder"].files["README.md"]
+    assert user(hub_client.segmenter_class, "lab/finder") == "SegmenterModel"

@@ -103,14 +103,14 @@ def test_the_pushed_files_run_the_photo_page(space, home, tmp_path):
 def test_pushing_again_removes_the_source_that_we_no_longer_have(space, push):
     space.files |= {"copasg_models/old.py": b"old", "LICENSE": b"mine"}
     assert push("model", "photos", "--space", "--segmenter", "segmenter")[0] == 0
-    assert space.commits[-1] == ["copasg_models/old.py", "README.md"] and "LICENSE" in space.files
+    assert space.commits[-1] == ["copasg_models/old.py"] and "LICENSE" in space.files
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("copasg-onepass-depth", "other", "--space"), "a model that takes photos"),
-        (("copasg_map", "other", "--space"), "a model that takes photos"),
+        (("copasg-onepass-depth", "other", "--space"), "that takes photos"),
+        (("copasg_map", "other", "--space"), "that takes photos"),
         (("model", "other", "--space", "--segmenter", "./absent"), "is not a folder"),
         (("model", "other", "--segmenter", "segmenter"), "is for --space"),
         (("model", "photos", "--space", "--public"), "exists and is private"),

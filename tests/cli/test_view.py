@@ -285,7 +285,7 @@ def test_a_scene_file_orbits_and_view_predicates_follow_the_eye(browser, tmp_pat
             page.mouse.move(300 + 180 * np.angle(complex(x - to_x, y - to_y) * np.exp(-1j * turn)), 200)
             page.mouse.up()
             enter(page, "Cypher", query)
-            expect(page.locator("#answer td")).to_have_text(side)
+            expect(page.locator("#answer td")).to_have_text([side])
         # The wall behind the sofa is now between it and us, and is cut away.
         enter(page, "Expression", 'on("sofa")')
         expect(page.locator("#placed")).to_contain_text("free surface")

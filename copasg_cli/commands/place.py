@@ -75,7 +75,8 @@ def _describe(result: dict[str, Any], unit: str) -> str:
     if result.get("poses"):
         lines.append("Poses (middle of the base, yaw, support):")
         lines += [
-            f"{_coordinates(pose['position'])} {pose['yaw']:6.1f}°  on {pose['on']!r}" for pose in result["poses"]
+            f"{_coordinates(pose['position'])} {round(pose['yaw'], 1) % 360:6.1f}°  on {pose['on']!r}"
+            for pose in result["poses"]
         ]
     elif "poses" in result:
         lines.append("Found no pose at which the object fits, stands on something and fulfils the request.")

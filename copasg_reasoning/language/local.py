@@ -59,7 +59,8 @@ class LocalModel:
             matcher = LLMatcher(self._vocabulary, grammar, log_level=0)
             if matcher.is_error():
                 raise InputError(f"Cannot make a grammar for this scene: {matcher.get_error().splitlines()[0]}")
-            beams, done = [_Beam(0.0, (), matcher)], []
+            beams = [_Beam(0.0, (), matcher)]
+            done: list[tuple[float, str]] = []
             tokens, cache = [self._encode(prompt(task, text))], None if self.adapted else self._read_examples(task)
             for _ in range(MAX_FORM_TOKENS):
                 output = self.network(self._tensor(tokens), cache=cache, use_cache=True, logits_to_keep=1)

@@ -126,10 +126,16 @@ class Names:
         if (stem := _without_serial(key)) != key:
             serial, alike = key[len(stem) :], self._loosely(stem).positions
             yield tuple(at for at in alike if self._names[at][-len(serial) :] == serial)
-        yield self._where(bool(kinds & lexicon.kinds_of(label)) for label, _ in self._stems)
+        yield self._where(sorted(name) == sorted(key) for name in self._names)
         below = lexicon.below(kinds)
-        ends = (any(stem[-len(key) :] == key for stem in stems) for stems in self._stems)
-        yield self._where(ending or bool(below & own) for ending, own in zip(ends, self._kinds))
+        # A synonym, or a longer word for the same: "lamp" means a desk lamp before it means a ceiling light.
+        yield self._where(
+            bool(kinds & lexicon.kinds_of(label))
+            or key in (label[-len(key) :], name[-len(key) :])
+            or (bool(below & own) and "".join(label).endswith(joined))
+            for (label, name), own in zip(self._stems, self._kinds)
+        )
+        yield self._where(bool(below & own) for own in self._kinds)
         for above in lexicon.above(kinds):
             yield self._where(bool(above & lexicon.kinds_of(label)) for label, _ in self._stems)
 
@@ -152,7 +158,9 @@ class Names:
         if len(word) < 3 or word in own or word in lexicon.vocabulary() or word in UNRECORDED:
             return word
         for known in (own, lexicon.vocabulary()):
-            for other, distance, _ in process.extract(word, known, scorer=OSA.distance, score_cutoff=2, limit=None):
+            close = process.extract(word, known, scorer=OSA.distance, score_cutoff=2, limit=None)
+            # People seldom miss the first letter.
+            for other, distance, _ in sorted(close, key=lambda found: (found[1], found[0][0] != word[0])):
                 # A piece of a word may count as a word, so a dropped letter is forgiven in any case.
                 slip = not self._is_word(word) or (len(word) > 3 and len(other) > len(word) and known is own)
                 if (

@@ -20,22 +20,25 @@ _MEASURES = dict(zip(RANKS, ("height", "height", "volume", "volume", "z", "z", "
 _MEASURES |= dict(zip(COMPARISONS, _MEASURES.values()))
 _DESCENDING = ("Tallest", "Largest", "Highest", "Longest", "Rightmost", "Farthest", "Most")
 _EITHER_FRAME = {predicate: name for name, predicate in schema.SIDES.items()}
-_ONE_RANKING = "That is more than one ranking. Ask for one at a time."
+_ONE_RANKING = "That ranks or compares in more than one way. Ask for one at a time."
 _SIZES = {"Height": ["height"], "Size": ["length", "width", "height"], "Level": ["bottom", "top"]}
 
 
 class _Match:
-    """The patterns and the filters of one MATCH."""
+    """The patterns and the filters of one MATCH, and the nodes that an earlier stage has bound."""
 
     def __init__(self) -> None:
         self.patterns: list[str] = []
         self.filters: list[str] = []
+        self.bound: list[str] = []
 
     def __str__(self) -> str:
         # A lone node is needless where a relationship names it too.
         links = "".join(pattern for pattern in self.patterns if "-" in pattern)
         patterns = [pattern for pattern in dict.fromkeys(self.patterns) if "-" in pattern or pattern not in links]
-        return f"MATCH {', '.join(patterns)}" + (f" WHERE {' AND '.join(self.filters)}" if self.filters else "")
+        return f"MATCH {', '.join(patterns or self.bound[:1])}" + (
+            f" WHERE {' AND '.join(self.filters)}" if self.filters else ""
+        )
 
 
 def to_cypher(form: Form, names: Names, graph: SceneGraph, view: int | None = None) -> str:
@@ -58,6 +61,8 @@ class _Writer:
 
     def _last_stage(self, head: str, first: Things, second: Things | None = None) -> str:
         match, a = _Match(), next(self.nodes)
+        if head == "Is" and second and _ranking(second):
+            first, second = second, first
         if head == "All":
             return self._all(first, a)
         if head == "More" and second:
@@ -70,7 +75,7 @@ class _Writer:
         if second and second.nouns == (CAMERA,):
             return f"{match} RETURN {a}.name AS name, {self._in_unit(f'{a}.camera_distance')} ORDER BY name"
         if head == "Is" and second:
-            if _ranking(first) and _ranking(second):
+            if _ranking(second):
                 raise Unanswerable(_ONE_RANKING)
             self._select(second, a, match)
             head = "Any"
@@ -116,6 +121,8 @@ class _Writer:
         # A count of nothing must still give a row.
         for things, node, count in ((first, a, "first"), (second, next(self.nodes), "second")):
             self._select(things, node, match := _Match(), counted=True)
+            if set(self.carried) - {"first"}:
+                raise Unanswerable(_ONE_RANKING)
             kept = "first, " * (count == "second")
             self.stages.append(f"OPTIONAL {match} WITH {kept}count(DISTINCT {node}) AS {count}")
             self.carried = ["first"]
@@ -142,6 +149,8 @@ class _Writer:
         """Add a stage that gives each of the things a measure. Returns its name, and the WITH that keeps the best."""
         match, ranking = _Match(), _ranking(things)
         others = tuple(group for group in things.conditions if group[0] is not ranking)
+        if _ranking(Things(things.nouns, others)):
+            raise Unanswerable(_ONE_RANKING)
         self._select(Things(things.nouns, others), a, match, counted)
         optional = ""
         if isinstance(ranking, str):
@@ -152,6 +161,8 @@ class _Writer:
             word, name, tallied = ranking.tally, "count", _Match()
             value = f"count(DISTINCT {self._relate(ranking, a, things, tallied)})"
             optional = f" OPTIONAL {tallied}"
+            if tallied.bound:
+                raise Unanswerable(_ONE_RANKING)
         else:
             assert ranking
             word, name, anchor = ranking.relation, "distance", ranking.anchors[0]
@@ -173,12 +184,13 @@ class _Writer:
         self, things: Things, a: str, match: _Match, counted: bool = False, may_be_absent: bool = False
     ) -> None:
         """Bind the node `a` to the things."""
-        match.patterns.append(f"({a})")
         if _ranking(things):
+            match.bound.append(f"({a})")
             _, best = self._rank(things, a, counted)
             self.carried.append(a)
             self.stages.append(f"{best} WITH {', '.join(self.carried)}")
             return
+        match.patterns += [] if a in self.carried else [f"({a})"]
         absent = all(lexicon.kinds_of(lexicon.key_of(n)) and not self.names.find(n).positions for n in things.nouns)
         if ANYTHING in things.nouns:
             # Walls and floors are no "things", unless they hold something up or are touched.
@@ -241,7 +253,8 @@ class _Writer:
             match.filters.append(f"{a}.id <> {b}.id")
         else:
             ends = [(a, things), (b, condition.anchors[0])]
-            self._link(condition, *ends[:: -1 if condition.inverse else 1], match=match)
+            subject, object_ = reversed(ends) if condition.inverse else ends
+            self._link(condition, subject, object_, match)
         return b
 
     def _link(

@@ -1,14 +1,16 @@
 """Forms as queries and as expressions, without a model."""
 
 import itertools
+import random
 import re
 from contextlib import suppress
 from dataclasses import replace
 
 import pytest
+from llguidance import LLMatcher, LLTokenizer
 
 from copasg_reasoning import open_database
-from copasg_reasoning.language.forms import REFUSAL, parse
+from copasg_reasoning.language.forms import REFUSAL, grammar, parse
 from copasg_reasoning.language.names import Names
 from copasg_reasoning.language.pairs import pairs
 from copasg_reasoning.language.placing import expression_of
@@ -18,6 +20,8 @@ from copasg_reasoning.schema import Unanswerable
 from tests.den import ODD, SCENE, graph
 
 NAMES = Names(SCENE.objects)
+BYTES = LLTokenizer("byte")
+WALKS = 60
 
 
 @pytest.fixture(scope="module")
@@ -143,13 +147,54 @@ def test_expressions(form, expected):
     assert expression(form) == expected
 
 
-def test_every_generated_form_runs_or_is_refused_with_a_reason(rows):
-    nouns, ran = itertools.cycle(["table", "sofa", "cup", "fridge", "lamp"]), 0
-    for task, _, form in itertools.islice(pairs(0), 120):
-        pieces = re.split(r"((?:By|In) [^A-Z]*|Top \S+ |[A-Z]\w* ?)", form)
-        form = "".join(f"{next(nouns)} " if piece and not piece[0].isupper() else piece for piece in pieces)
+def start(task, text, names):
+    return LLMatcher(BYTES, grammar(task, text, names), log_level=0)
+
+
+def allows(task, text, form, names=("floor",)):
+    matcher = start(task, text, names)
+    return matcher.consume_tokens(list(f" {form}".encode())) and matcher.is_accepting()
+
+
+def test_the_grammar_allows_every_training_pair():
+    assert [pair for pair in itertools.islice(pairs(0), 300) if not allows(*pair)] == []
+
+
+def test_the_grammar_allows_only_the_scene_and_the_text():
+    assert allows("question", "any pianos within 2 m of the couch?", "Any pianos By 2 m Near sofa", ["sofa"])
+    for form in ("Any harp", "Any pianos By 3 m Near sofa", "Any pianos Near", "MATCH (a) DELETE a"):
+        assert not allows("question", "any pianos within 2 m of the couch?", form, ["sofa"])
+
+
+@pytest.mark.parametrize("task", ["question", "request"])
+def test_any_form_of_the_grammar_runs_or_is_refused_with_a_reason(rows, task):
+    rng, first = random.Random(0), start(task, "two 1-2 m 20 degrees cm", ["sofa", "cup", "table"])
+    keywords = {word for word in re.findall(r'" ([A-Z][a-z]+)"', grammar(task, "", []))} - {REFUSAL, "Most", "Least"}
+    pieces = [f" {word}".encode() for word in (*sorted(keywords), "two", "1-2 m", "20 degrees", "cm", "Most")]
+    pieces += [b" sofa", b" cup", b" table"] * 8
+    ran = 0
+    for _ in range(WALKS):
+        matcher, form = first.deep_copy(), b""
+        while not (matcher.is_accepting() and rng.random() < 0.35):
+            whole = [piece for piece in pieces if matcher.validate_tokens([*piece, 32]) >= len(piece)]
+            if not (whole := [piece for piece in whole if ends_a_word(matcher, piece, form)]):
+                break
+            form += (piece := rng.choice(whole))
+            matcher.consume_tokens(list(piece))
         with suppress(Unanswerable):
-            if form != REFUSAL:
-                rows(form) if task == "question" else parse_expression(expression(form))
-                ran += 1
-    assert ran > 80
+            text = form.decode().strip()
+            rows(text) if task == "question" else parse_expression(expression(text))
+            ran += 1
+    assert ran > WALKS / 4
+
+
+def ends_a_word(matcher, piece, form):
+    """Whether the piece is whole, as " Near" is not where only " Nearest" may stand. No number is taken as a noun."""
+    if piece[1:2] in b"12" or piece in (b" two", b" cm"):
+        return (form.split()[-1:], piece) in [
+            ([b"By"], b" 1-2 m"),
+            ([b"By"], b" 20 degrees"),
+            ([b"Top"], b" two"),
+            ([b"In"], b" cm"),
+        ]
+    return any(matcher.validate_tokens([*piece, last]) > len(piece) for last in (32, BYTES.eos_token))

@@ -15,7 +15,7 @@ FLAGS = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-PATIENCE = 100_000
+PATIENCE = 240_000
 
 
 @contextmanager

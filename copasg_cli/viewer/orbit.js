@@ -4,7 +4,7 @@
 
 const ANSWER_COLOR = [0.1, 0.5, 1];
 const STUB_HEIGHT = 0.09; // of the scene's: what is left of a wall that is in the way
-const MOST_TAGS = 16;
+const MOST_TAGS = 8;
 const LONGEST_TAG = 20; // letters of a name, past which its label is shown
 
 const [canvas, tags, tip, status, reset] = ["canvas", ".tags", ".tip", ".status", "button"].map((selector) =>

@@ -51,7 +51,7 @@ class PhotoPage:
     def build(self, blocks: gr.Blocks, tab: gr.Tab) -> None:
         with gr.Row(elem_classes="bar"):
             chooser = panel("chooser", _CHOOSER, asset("chooser.js"), most_megabytes=MOST_MEGABYTES)
-            self.download = panel("download", scale=0, min_width=230)
+            self.download = panel("download")
         self.seen, self.focus = gr.State(None, time_to_live=_KEPT_SECONDS), gr.State(None)
         filters = stage.filters()
         self.stage = stage.stage_panel("photo", note("Drop a photo of a room here, to see its objects and relations."))

@@ -27,18 +27,21 @@ SOURCES = {
     "copasg_models": ["*.py", "*.pyi"],
 }
 REQUIREMENTS = (
-    *(
-        "contourpy",
-        "huggingface_hub",
-        "lazy_loader",
-        "matplotlib",
-        "numpy",
-        "orjson",
-        "pillow",
-        "pillow-heif",
-        "pycocotools",
-    ),
-    *("numba", "safetensors", "scipy", "shapely", "torch", "transformers"),
+    "contourpy",
+    "huggingface_hub",
+    "lazy_loader",
+    "matplotlib",
+    "numba",
+    "numpy",
+    "orjson",
+    "pillow",
+    "pillow-heif",
+    "pycocotools",
+    "safetensors",
+    "scipy",
+    "shapely",
+    "torch",
+    "transformers",
 )
 
 _APP = '''"""The photo page of copasg, as `copasg push --space` wrote it."""
@@ -46,9 +49,6 @@ _APP = '''"""The photo page of copasg, as `copasg push --space` wrote it."""
 import os
 import threading
 from pathlib import Path
-from typing import Any
-
-import gradio
 
 from copasg_cli.viewer.photo_page import PhotoPage
 from copasg_cli.viewer.server import LOOPBACK, make_app, serving

@@ -46,13 +46,13 @@ def clicked(event: gr.EventData, focus: int | None) -> int | None:
 
 
 def alone(picture: Picture, listing: Listing, focus: int | None, title: str) -> str:
-    figure = compose(picture, listing, focus, relations=12, size=_SIZE, unit=17)
+    figure = compose(picture, listing, focus, relations=12, size=_SIZE, unit=_unit(picture, 17))
     return _stage("", _figure(figure, title, _legend(FAMILY_COLORS)), _relations(figure))
 
 
 def beside(picture: Picture, listing: Listing, focus: int | None, title: str, model: str, other: str = "") -> str:
     """The truth, and the model's side of a comparison or, while there is none, the HTML of `other`."""
-    figure = compose(picture, listing, focus, relations=9, labels=0, size=_SIZE, unit=22)
+    figure = compose(picture, listing, focus, relations=9, labels=0, size=_SIZE, unit=_unit(picture, 22))
     if listing.verdict is None:
         truth = _figure(figure, f"Truth: {title}", _legend(FAMILY_COLORS))
         guess = f'<figure><figcaption><b>{escape(model)}</b></figcaption><div class="blank">{other}</div></figure>'
@@ -61,6 +61,12 @@ def beside(picture: Picture, listing: Listing, focus: int | None, title: str, mo
         tally = {f"{count:,} {name}": color for (name, count), color in zip(listing.tally().items(), VERDICT_COLORS)}
         guess = _figure(replace(figure, predicted=True), model, _legend(dict(reversed(tally.items()))))
     return _stage("compared", truth, guess, _relations(figure))
+
+
+def _unit(picture: Picture, usual: float) -> float:
+    """Frames are about 4:3, so a taller picture is shown smaller, and needs larger letters."""
+    height, width = picture.masks.shape
+    return usual * max(width, height * 4 / 3) / max(width, height)
 
 
 def _stage(kind: str, *parts: str) -> str:
@@ -93,7 +99,7 @@ def _relations(figure: Figure) -> str:
         heading = f"<b>{counted(total, 'relation')} of {escape(picture.names[figure.focus])}</b>"
         heading += "<button data-object>Show all</button>"
     objects = [
-        f'<td data-object="{id_}" title="{escape(label)}">{_swatch(object_color(id_))}{escape(name)}</td>'
+        f'<td data-object="{id_}" title="{escape(f"{name} ({label})")}">{_swatch(object_color(id_))}{escape(name)}</td>'
         for id_, name, label in zip(picture.ids, picture.names, picture.labels)
     ]
     predicates = [f"<td>{_swatch(predicate_color(index), 'line')}{name}</td>" for index, name in enumerate(PREDICATES)]

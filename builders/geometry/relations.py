@@ -23,6 +23,9 @@ from copasg_datasets.predicates import INDEX, PREDICATES
 Method = Literal["columns", "rays"]
 Step = Callable[[], None]
 
+_WIDE = 30.0
+"""In a scene under this many metres across, even backdrops are cheap to resolve in full."""
+
 
 class Geometry:
     """A scene prepared for measuring. Parameters are float32 degrees and metres, and NaN where there is no relation."""
@@ -35,7 +38,7 @@ class Geometry:
         self.meshes = list(in_threads(lambda item: connect(item.vertices, item.faces, origin), scene.objects, threads))
         boxes = np.array([item.bounds for item in scene.objects]) - origin
         near = foreground(boxes)
-        focus = None if near.all() else box_around(boxes[near])
+        focus = None if near.all() or np.ptp(scene.bounds, axis=0).max() < _WIDE else box_around(boxes[near])
         self.directional = Columns(self.meshes, threads, focus) if method == "columns" else Rays(scene)
 
     def scene_parameters(self) -> np.ndarray:

@@ -72,11 +72,7 @@ def _read(path: Path, up: str | None, unit: str | None, overrides: Mapping[str, 
         contents = read_contents(path)
         drop_helpers(contents.nodes())
         if contents.scale != 1 and not unit:
-            scaling = np.diag([contents.scale] * 3 + [1])
-            lights = [
-                replace(light, vector=vector(np.multiply(light.vector, contents.scale))) for light in contents.lights
-            ]
-            contents = replace(contents, roots=[root.moved(scaling) for root in contents.roots], lights=tuple(lights))
+            contents = contents.rescaled()
         frame = _frame(path, contents, up, unit)
         found = find_objects(contents.roots, frame.metres, lambda name: name_key(name) in overrides)
         check_counts(path.name, objects=len(found))

@@ -95,6 +95,12 @@ class Contents:
         unit = next((unit for unit, length in METRES_PER_UNIT.items() if abs(metres / length - 1) < 1e-5), None)
         return cls(roots, up, unit, lights) if unit else cls(roots, up, "m", lights, metres)
 
+    def rescaled(self) -> "Contents":
+        """The same contents, with their numbers in `unit`."""
+        roots = [root.moved(np.diag([self.scale] * 3 + [1])) for root in self.roots]
+        lights = tuple(replace(light, vector=vector(np.multiply(light.vector, self.scale))) for light in self.lights)
+        return Contents(roots, self.up, self.unit, lights)
+
     def nodes(self) -> list[Node]:
         return [node for root in self.roots for node in root.walk()]
 

@@ -94,7 +94,7 @@ def _joined(parts: list[Tables]) -> Tables:
 
 
 def _bad_line(path: Path, block: "_Block", line: int, earlier_lines: int) -> InputError:
-    text = decoded(block.line(line)[:80]).strip()
+    text = decoded(block.line(line).strip()[:80])
     if line == len(block.ends) - 1 and not block.ended and "nan" not in text.lower():
         return damaged(path, "it is cut off, since it ends inside a mesh")
     need = "A vertex needs three finite numbers" if text[0] in "vV" else "A face needs the numbers of its vertices"
@@ -123,10 +123,10 @@ class _Block:
         self._bytes = np.frombuffer(bytearray(self._text + b"  "), np.uint8)
         self.ends = np.flatnonzero(self._bytes == _LF)
         self._starts = np.r_[0, self.ends[:-1] + 1]
-        keywords = self._starts.copy()
-        indented = np.arange(len(keywords))
-        while len(indented := indented[(self._bytes[keywords[indented]] <= _SPACE) & (keywords < self.ends)[indented]]):
-            keywords[indented] += 1
+        keywords = self._starts
+        if (self._bytes[keywords[keywords < self.ends]] <= _SPACE).any():
+            signs = np.flatnonzero((self._bytes > _SPACE) | (self._bytes == _LF))
+            keywords = signs[np.searchsorted(signs, keywords)]
         first, second, third = (self._bytes[keywords + step] for step in range(3))
         self._first = first | 32
         self._second = np.where(second <= _SPACE, 0, np.where(third <= _SPACE, second | 32, 1))
@@ -152,7 +152,7 @@ class _Block:
             self._rows(tables[2], 3)[0].astype(np.float32),
             *self._corners(faces, before),
             before[0].copy(),
-            list(zip(map(decoded, map(self.line, named)), (seen[3] + np.searchsorted(faces, named)).tolist())),
+            list(zip(map(decoded, map(self.line, named.tolist())), (seen[3] + np.searchsorted(faces, named)).tolist())),
         )
 
     def _lines(self, keyword: bytes) -> np.ndarray:
@@ -219,7 +219,8 @@ def _words(text: bytes) -> tuple[np.ndarray, np.ndarray]:
 def _numbers(text: bytes, count: int, kind: type) -> np.ndarray:
     """The `count` words of a text. One that is no number, such as `1.#IND`, gives NaN, or 0 among whole numbers."""
     try:
-        if len(values := np.fromstring(text, kind, sep=" ")) == count:
+        values: np.ndarray = np.fromstring(text, kind, sep=" ")
+        if len(values) == count:
             return values
     except ValueError:
         pass

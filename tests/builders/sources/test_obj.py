@@ -152,6 +152,7 @@ def test_vertex_colours_and_a_crease(read):
         ("v 0 1e999 0\n" + FACE, "finite"),
         (TRIANGLE, "no faces"),
         ("", "empty"),
+        pytest.param("x" + "\n" + " " * 3_000_000, "no faces", id="a long blank line"),
     ],
 )
 def test_damage_is_named(read, text, message):

@@ -1,6 +1,5 @@
 """Opening a .blend file, and deciding which of its objects make up the scene."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -131,7 +130,9 @@ def _foreseen_triangles(item: Any) -> int:
     triangles, render = len(item.data.loops) - 2 * len(item.data.polygons), bpy.context.scene.render
     for modifier in (modifier for modifier in item.modifiers if modifier.show_render):
         if modifier.type == "SUBSURF":
-            triangles *= 4 ** min(modifier.levels, render.simplify_subdivision if render.use_simplify else math.inf)
+            triangles *= 4 ** min(
+                modifier.levels, render.simplify_subdivision if render.use_simplify else modifier.levels
+            )
         elif modifier.type == "ARRAY" and modifier.fit_type == "FIXED_COUNT":
             triangles *= modifier.count
         elif modifier.type in ("DECIMATE", "REMESH", "MASK", "NODES"):

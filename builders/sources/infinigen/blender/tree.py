@@ -94,7 +94,7 @@ class _Tree:
         if key not in self._meshes:
             vertices, faces, slots = triangles_of(mesh, len(materials))
             numbers = [self.materials.setdefault(material, len(self.materials)) for material in materials]
-            arrays = {"vertices": vertices, "faces": faces, "slots": slots, "materials": numbers}
+            arrays: dict[str, Any] = {"vertices": vertices, "faces": faces, "slots": slots, "materials": numbers}
             layer = next((layer for layer in mesh.uv_layers if layer.active_render), None)
             if layer and any(map(color_image, materials)):
                 corners = read_array(mesh.loop_triangles, "loops", np.int32, 3).ravel()

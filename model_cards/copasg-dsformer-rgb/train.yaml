@@ -1,7 +1,9 @@
 architecture: dsformer
-model: {width: 64, heads: 2, token_grid: [9, 12], role_gain: 16.0}
-minutes: 14
+model: {width: 64, heads: 2, token_grid: [12, 16], pair_tokens: 14, training_pairs: 32, role_gain: 8.0, balance: 0.5}
+minutes: 3
+clock: cpu
 batch_size: 8
-partial_masks: 0
-validations: 2
-validation_views: 20
+learning_rate: 0.01
+weight_decay: 0.25
+validations: 1
+validation_views: 60

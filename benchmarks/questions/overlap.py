@@ -21,6 +21,8 @@ LONGEST_SHARED = 9
 FEWEST_WORDS = 3
 """They never share all their words, unless fewer than this are left: "count the *" has no wording to give away."""
 
+# No less than training takes: each step draws from the seed that is its number, until its batch is full.
+_STEPS, _PAIRS_A_STEP = 1800, 40
 _NUMBERS = "one two three four five six seven eight nine ten twenty half quarter quarters"
 _UNITS = "m cm mm ft foot feet inch yard metre meter centimetre centimeter millimetre millimeter degree"
 # Nouns of several words have these in them, as "chest of drawers" does.
@@ -29,12 +31,12 @@ _GRAMMAR = {"a", "and", "back", "can", "front", "in", "of", "on", "side", "the",
 Template = tuple[str, ...]
 
 
-def taught(count: int) -> Iterator[str]:
-    """Each line of the package, which holds every prompt, and the texts of `count` training pairs."""
+def taught() -> Iterator[str]:
+    """Each line of the package, which holds every prompt, and the text of each pair that the adapter is trained on."""
     for path in Path(copasg_reasoning.__file__).parent.rglob("*"):
         if path.suffix in (".py", ".txt", ".md"):
             yield from path.read_text("utf-8").splitlines()
-    yield from (pair.text for pair in islice(pairs(0), count))
+    yield from (pair.text for step in range(_STEPS) for pair in islice(pairs(step), _PAIRS_A_STEP))
 
 
 def clashes(texts: Iterable[str]) -> list[str]:

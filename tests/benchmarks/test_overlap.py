@@ -2,7 +2,7 @@ from benchmarks.questions.overlap import clashes, taught
 
 
 def test_no_prompt_or_training_text_has_the_wording_of_an_item():
-    shared = clashes(taught(20_000))
+    shared = clashes(taught())
     assert not shared
 
 

@@ -35,6 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # more at exit, is a tenth of a short command's time.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        # A pipe on Windows cannot take every letter of a name. JSON is printed in ASCII, so it stays whole.
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     parser = argparse.ArgumentParser(prog="copasg", description="Dense spatial scene graphs from 3D scenes.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:

@@ -1,6 +1,8 @@
 """Training batches. Each follows from the seed and the step alone, which is what makes resuming exact."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -41,6 +43,14 @@ class Batches:
         views, random = self._epoch[1][place], np.random.default_rng([self.settings.seed, epoch, place])
         most = min(self.settings.most_objects, int(np.quantile(self.counts[views], 0.6)))
         return self.collate([self.example(int(view), most, random) for view in views])
+
+    def stream(self, first: int, stride: int) -> Generator[dict[str, Any], None, None]:
+        """Every `stride`-th batch from `first` on. A thread makes each while the model works on the one before."""
+        with ThreadPoolExecutor(1) as pool:
+            coming = pool.submit(self.__getitem__, first)
+            for number in count(first + stride, stride):
+                ready, coming = coming, pool.submit(self.__getitem__, number)
+                yield ready.result()
 
     def example(self, view: int, most: int, random: np.random.Generator) -> tuple[Tensors, Tensors]:
         """The inputs and labels of a view, of whose objects at most `most` are kept."""

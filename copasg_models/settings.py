@@ -61,7 +61,7 @@ class Settings:
     def from_file(cls, path: str | Path) -> Self:
         """Settings from YAML or JSON."""
         try:
-            values = yaml.safe_load(Path(path).read_bytes()) or {}
+            values = yaml.safe_load(Path(path).read_bytes())
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         except yaml.YAMLError as error:
@@ -75,10 +75,10 @@ class Settings:
 
 
 def _with_numbers(value: Any) -> Any:
-    """YAML 1.1 reads 1e-3, which has no decimal point, as text."""
+    """YAML 1.1 reads 1e-3, which has no decimal point, as text, and so does it a number in quotes."""
     if isinstance(value, dict):
         return {name: item if name == "start_from" else _with_numbers(item) for name, item in value.items()}
     try:
-        return float(value) if isinstance(value, str) else value
+        return (int(value) if value.isdecimal() else float(value)) if isinstance(value, str) else value
     except ValueError:
         return value

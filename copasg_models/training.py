@@ -100,6 +100,7 @@ class Run:
         self.progress = Progress()
         if state:
             self._restore(state)
+        self.stream = self.batches.stream(self._batch_number(), accelerator.num_processes)
         self.prepared = accelerator.prepare(_Loss(self.model))
         epoch = len(self.batches) / accelerator.num_processes
         self.steps = settings.steps or (None if settings.minutes else max(1, round(settings.epochs * epoch)))
@@ -107,6 +108,7 @@ class Run:
         accelerator.init_trackers("logs")
 
     def close(self) -> None:
+        self.stream.close()
         # The distributed wrapper must go before its process group. As the group's last owner it would destroy it while
         # holding the GIL, and wait forever for a Gloo thread that needs the GIL to free a tensor.
         del self.prepared
@@ -150,13 +152,15 @@ class Run:
                 saved = progress.seconds
         bar.close()
 
+    def _batch_number(self) -> int:
+        return self.progress.step * self.accelerator.num_processes + self.accelerator.process_index
+
     def _step(self) -> dict[str, torch.Tensor]:
         accelerator, settings, progress = self.accelerator, self.settings, self.progress
-        number = progress.step * accelerator.num_processes + accelerator.process_index
-        torch.manual_seed(settings.seed * 2**32 + number)
+        torch.manual_seed(settings.seed * 2**32 + self._batch_number())
         share = min((progress.done + 1e-4) / max(settings.warmup, 1e-4), 1, (1 - progress.done) / 0.7)
         self.prepared.train()
-        losses = self.prepared(send_to_device(self.batches[number], accelerator.device))
+        losses = self.prepared(send_to_device(next(self.stream), accelerator.device))
         accelerator.backward(losses["loss"])
         norm = accelerator.clip_grad_norm_(list(self.weights.values()), 2.0)
         for optimizer in self.optimizers:

@@ -2,7 +2,7 @@
 
 import sys
 
-from arcadedb_embedded import ArcadeDBServer
+from arcadedb import ArcadeDBServer
 
 if __name__ == "__main__":
     folder, port, http_port, password = sys.argv[1:]

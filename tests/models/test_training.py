@@ -157,7 +157,13 @@ def test_evaluate_has_samples_several_views_and_no_intrinsics(dataset, trained, 
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("epoch: 3", "no setting 'epoch'"), ("batch_size: 0", "positive"), ("steps: many", "cannot be"), ("[", "YAML")],
+    [
+        ("epoch: 3", "no setting 'epoch'"),
+        ("batch_size: 0", "positive"),
+        ("steps: many", "cannot be"),
+        ("[", "YAML"),
+        ("", "key: value"),
+    ],
 )
 def test_a_wrong_configuration_file_is_named(dataset, tmp_path, capsys, text, message):
     (tmp_path / "run.yaml").write_text(text)
@@ -169,5 +175,5 @@ def test_a_wrong_configuration_file_is_named(dataset, tmp_path, capsys, text, me
 
 
 def test_exponents_are_numbers(tmp_path):
-    (tmp_path / "run.yaml").write_text("learning_rate: 1e-3")
+    (tmp_path / "run.yaml").write_text('learning_rate: 1e-3\nbatch_size: "12"')
     assert Settings.from_file(tmp_path / "run.yaml").learning_rate == 0.001

@@ -3,8 +3,9 @@
 copasg is on no package index, so the Space carries the source of the packages that the page imports.
 """
 
+import re
 import sys
-from importlib.metadata import version
+from importlib.metadata import requires, version
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -26,23 +27,8 @@ SOURCES = {
     "copasg_model_cards": ["__init__.py"],
     "copasg_models": ["*.py", "*.pyi"],
 }
-REQUIREMENTS = (
-    "contourpy",
-    "huggingface_hub",
-    "lazy_loader",
-    "matplotlib",
-    "numba",
-    "numpy",
-    "orjson",
-    "pillow",
-    "pillow-heif",
-    "pycocotools",
-    "safetensors",
-    "scipy",
-    "shapely",
-    "torch",
-    "transformers",
-)
+# Of our dependencies, the large ones that only scenes, questions and training use.
+_NOT_NEEDED = ("ladybug", "py-rattler", "tensorboard", "trimesh")
 
 _APP = '''"""The photo page of copasg, as `copasg push --space` wrote it."""
 
@@ -81,14 +67,18 @@ def _contents(segmenter: str | None) -> Contents:
     contents = _matching(release_folder(SEGMENTER), ["*config.json", TRAINED], f"copasg_model_cards/{SEGMENTER}")
     for package, patterns in SOURCES.items():
         contents |= _matching(Path(str(files(package))), patterns, package.replace(".", "/"))
-    # A label such as +cpu names a build that PyPI does not have.
-    contents["requirements.txt"] = "".join(
-        f"{name}=={version(name).partition('+')[0]}\n" for name in REQUIREMENTS
-    ).encode()
+    contents["requirements.txt"] = _requirements().encode()
     contents["app.py"] = _APP.format(segmenter=segmenter).encode()
     card = files("copasg_cli.viewer").joinpath("space_card.md").read_text("utf-8")
     card = card.format(gradio=gradio.__version__, python="{}.{}".format(*sys.version_info), copasg=version("copasg"))
     return Contents("space", card, contents, stale=r"(copasg_\w+|model|segmenter)/.+", sdk="gradio")
+
+
+def _requirements() -> str:
+    """Our dependencies at their installed versions. Those with a condition are extras, or Open3D."""
+    names = [re.split(r"[^\w.-]", line)[0] for line in requires("copasg") or () if ";" not in line]
+    # A label such as +cpu names a build that PyPI does not have.
+    return "".join(f"{name}=={version(name).partition('+')[0]}\n" for name in names if name not in _NOT_NEEDED)
 
 
 def _matching(folder: Path, patterns: list[str], prefix: str) -> Files:

@@ -277,7 +277,7 @@ def test_a_scene_file_orbits_and_view_predicates_follow_the_eye(browser, tmp_pat
     with serving(app, 0) as address, visiting(browser, address, 900, 600) as page:
         expect(page.get_by_label("Expression")).to_have_value(re.compile(r'^front\("sofa"'))
         expect(page.locator(".tags .answer", has_text="rug")).to_be_visible()
-        query = "MATCH ({name: 'sofa'})-[r:view_front|view_behind]->({name: 'table'}) RETURN label(r)"
+        query = "MATCH ({name: 'sofa'})-[r:view_front|view_behind]->({name: 'table'}) RETURN type(r)"
         for side, turn in (("view_behind", 0), ("view_front", np.pi)):
             (x, y, _), (to_x, to_y, _) = page.evaluate("copasgLook()")
             page.mouse.move(300, 200)
@@ -285,7 +285,7 @@ def test_a_scene_file_orbits_and_view_predicates_follow_the_eye(browser, tmp_pat
             page.mouse.move(300 + 180 * np.angle(complex(x - to_x, y - to_y) * np.exp(-1j * turn)), 200)
             page.mouse.up()
             enter(page, "Cypher", query)
-            expect(page.locator("#answer td")).to_have_text([side])
+            expect(page.locator("#answer td, #answer .failure")).to_have_text([side])
         # The wall behind the sofa is now between it and us, and is cut away.
         enter(page, "Expression", 'on("sofa")')
         expect(page.locator("#placed")).to_contain_text("free surface")

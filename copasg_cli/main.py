@@ -27,6 +27,17 @@ COMMANDS = (
 )
 
 
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="copasg", description="Dense spatial scene graphs from 3D scenes.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        command = importlib.import_module(f"copasg_cli.commands.{name}")
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    return parser
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     # Our own threads and processes fill the cores; BLAS threads beside them only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -37,14 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
         # A pipe on Windows cannot take every letter of a name. JSON is printed in ASCII, so it stays whole.
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    parser = argparse.ArgumentParser(prog="copasg", description="Dense spatial scene graphs from 3D scenes.")
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in COMMANDS:
-        command = importlib.import_module(f"copasg_cli.commands.{name}")
-        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
-        command.add_arguments(subparser)
-        subparser.set_defaults(run=command.run)
-    args = parser.parse_args(arguments)
+    args = make_parser().parse_args(arguments)
     try:
         return args.run(args) or 0
     except InputError as error:

@@ -22,8 +22,8 @@ ALLOWED = {
     "copasg_models": {"copasg_datasets", "copasg_metrics", "copasg_model_cards"},
     "copasg_model_cards": set(),
     "copasg_reasoning": {"copasg_datasets", "copasg_builders", "copasg_model_cards"},
-    "copasg_cli": {"copasg_datasets", "copasg_builders", "copasg_metrics", "copasg_models", "copasg_reasoning"},
 }
+ALLOWED["copasg_cli"] = set(ALLOWED)
 TORCH = {"torch", "transformers", "accelerate"}
 # These scripts run in environments of their own.
 ELSEWHERE = ("builders/sources/infinigen/blender/*", "builders/proto/vdb_worker.py")

@@ -9,6 +9,9 @@ import shapely
 
 from copasg_builders.geometry.directions import Axis
 from copasg_builders.proto.fields import Field
+from copasg_datasets.predicates import TOUCHING_DISTANCE
+
+_FEW = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,8 @@ class Enclosure:
 class Term:
     """Where a new object would have a predicate to one anchor, with a parameter of at most `limit`.
 
-    `axis` is what a directional predicate is tested along, and `room` the anchor's, where the scene knows it.
+    `axis` is what a directional predicate is tested along, and `room` the anchor's, where the scene knows it. `box` is
+    the anchor's (2, 3), for a predicate that holds only near it.
     """
 
     anchor: int
@@ -40,6 +44,7 @@ class Term:
     limit: float
     room: Enclosure | None
     text: str
+    box: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +70,45 @@ def reaches(points_set: PointSet, points: np.ndarray, radius: float = 0.0) -> np
             found[found] = term.room.holds(mine.compress(found, axis=0), -radius if whole else radius)
         return found
 
-    return evaluate(points_set, test, np.arange(len(points)))
+    def test_nearby(terms: list[Term], rows: np.ndarray, negated: bool) -> np.ndarray:
+        # A label can mean thousands of objects, and each is asked only about the points around it.
+        order = np.argsort(points[rows, 0])
+        x, y = np.ascontiguousarray(points[rows[order], :2].T)
+        found = np.zeros(len(rows), bool)
+        for term in terms:
+            low, high = term.box + np.array([[-1], [1]]) * (term.limit + 2 * TOUCHING_DISTANCE + radius)
+            first, stop = np.searchsorted(x, (low[0], high[0]))
+            near = order[first:stop][(y[first:stop] >= low[1]) & (y[first:stop] <= high[1])]
+            if len(near := near[~found[near]]):
+                found[near] = test(term, rows[near], negated)
+        return found
+
+    return evaluate(points_set, test, np.arange(len(points)), test_any=test_nearby)
 
 
 def evaluate(
-    points_set: PointSet, test: Callable[[Term, np.ndarray, bool], np.ndarray], rows: np.ndarray, negated: bool = False
+    points_set: PointSet,
+    test: Callable[[Term, np.ndarray, bool], np.ndarray],
+    rows: np.ndarray,
+    negated: bool = False,
+    test_any: Callable[[list[Term], np.ndarray, bool], np.ndarray] | None = None,
 ) -> np.ndarray:
-    """Whether each of `rows` belongs to a set, given `test(term, rows, negated)`, which sees only undecided rows."""
+    """Whether each of `rows` belongs to a set, given `test(term, rows, negated)`, which sees only undecided rows.
+
+    `test_any` does the same for a union of many terms that all have a `box`.
+    """
     if not len(rows):
         return np.zeros(0, bool)
     if isinstance(points_set, Term):
         return test(points_set, rows, negated)
-    found = evaluate(points_set.parts[0], test, rows, negated)
+    boxed = [part for part in points_set.parts if isinstance(part, Term) and part.box is not None]
+    if test_any and points_set.operator == "|" and len(boxed) == len(points_set.parts) > _FEW:
+        return test_any(boxed, rows, negated)
+    found = evaluate(points_set.parts[0], test, rows, negated, test_any)
     subtracts = points_set.operator == "-"
     for part in points_set.parts[1:]:
         undecided = ~found if points_set.operator == "|" else found.copy()
-        found[undecided] = evaluate(part, test, rows[undecided], negated != subtracts) != subtracts
+        found[undecided] = evaluate(part, test, rows[undecided], negated != subtracts, test_any) != subtracts
     return found
 
 

@@ -70,7 +70,8 @@ class Space:
         for id_ in self._anchors(anchor, bool(NEEDS_FRONT[index])):
             axis = self._axis(id_, index, seen_from) if KINDS[index] == "angle" else None
             field = self._field(id_, predicate, axis, line_of_sight)
-            terms.append(Term(id_, predicate, axis, field, np.inf, self._room_of(id_), ""))
+            box = None if axis else self.scene.objects[id_].bounds - self.origin
+            terms.append(Term(id_, predicate, axis, field, np.inf, self._room_of(id_), "", box))
         return ProtoRelation(self, predicate, anchor, tuple(terms))
 
     def centred(self, points: ArrayLike) -> np.ndarray:

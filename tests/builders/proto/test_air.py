@@ -42,3 +42,13 @@ def test_the_ground_is_free_on_top_and_solid_inside():
     space = Space(replace(small_room(), objects=(*small_room().objects, GROUND)))
     found = space.proto("next_to", "Ground").within(1).contains([[60, 60, -0.195], [60, 60, -0.35]])
     assert found.tolist() == [True, False]
+
+
+def test_a_label_that_means_many_objects():
+    crates = [
+        box(f"crate{n}", (n % 5 * 2, n // 5 * 2, 0), (n % 5 * 2 + 1, n // 5 * 2 + 0.5, 1), "crate") for n in range(20)
+    ]
+    space = Space(replace(small_room(), objects=(*crates, box("floor", (-1, -1, -0.1), (10, 8, 0)))))
+    assert space.proto("on", "crate").within().area == pytest.approx(10, rel=0.02)
+    clear = space.proto("on", "floor").within() - space.proto("next_to", "crate").within(0.2)
+    assert clear.area == pytest.approx(99 - 20 * (0.5 + 3 * 0.2 + np.pi * 0.04), rel=0.02)

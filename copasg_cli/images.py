@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from copasg_datasets.errors import InputError
@@ -26,6 +26,9 @@ IMAGE_SUFFIXES = (
 )
 _NO_PHOTO = re.compile(r"(^|\.)graph\.(png|jpe?g)$|\.(masks|depth)\.png$", re.IGNORECASE)
 """The names of our own pictures, and of masks and depth maps that lie beside their images."""
+_LOSSLESS = (".png", ".tif", ".tiff", ".bmp", ".pgm")
+_ENDINGS = {"masks": "[._-]masks?$", "depth": "[._-]depths?$"}
+"""What the stem of a file of each kind may add to its image's name."""
 
 
 def list_images(arguments: Sequence[str]) -> list[Path]:
@@ -39,7 +42,15 @@ def list_images(arguments: Sequence[str]) -> list[Path]:
             images.append(path)
     if not images:
         raise InputError(f"There is no image in {', '.join(arguments)}. Subfolders are not searched.")
-    return list({os.path.abspath(image): image for image in images}.values())
+    images = list({os.path.abspath(image): image for image in images}.values())
+    names = {(image.parent, name.lower()) for image in images for name in (image.name, image.stem)}
+    return [image for image in images if not _accompanies(image, names)]
+
+
+def _accompanies(file: Path, names: Container[tuple[Path, str]]) -> bool:
+    """Whether it is room_mask.png, or the like, beside one of the `names`. Alone, face_mask.png is a photo."""
+    owner, endings = re.subn("|".join(_ENDINGS.values()), "", file.stem.lower())
+    return bool(endings) and file.suffix.lower() in _LOSSLESS and (file.parent, owner) in names
 
 
 class Companions:
@@ -56,12 +67,12 @@ class Companions:
         if self.source and not self.source.exists():
             raise InputError(f"Cannot read {source}: there is no such file or folder.")
         if self.source and self.source.is_dir():
-            suffixes = (".png", ".tif", ".tiff", ".bmp", ".pgm", ".npy", *[".json"] * (kind == "masks"))
+            suffixes = (*_LOSSLESS, ".npy", *[".json"] * (kind == "masks"))
             taken = {image.resolve() for image in images}
             self.by_name = defaultdict(list)
             for file in _files(self.source, suffixes):
                 stem = file.stem.lower()
-                name = stem if stem in self.names else re.sub(rf"[._-]{kind.rstrip('s')}s?$", "", stem)
+                name = stem if stem in self.names else re.sub(_ENDINGS[kind], "", stem)
                 if name in self.names and file.resolve() not in taken:
                     self.by_name[name].append(file)
             self.files = [file for files in self.by_name.values() for file in files]

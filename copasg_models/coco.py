@@ -1,8 +1,8 @@
 """One image's masks and labels from a file of COCO instances or results."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,11 +58,14 @@ def read_coco(
     return instances
 
 
-def check_serves_several(path: str | Path) -> None:
-    """Refuse an unreadable file, and one image's results, which `read_coco` would take for any image."""
+def check_serves_several(path: str | Path, images: Sequence[Path]) -> None:
+    """Refuse an unreadable file, and one from which `read_coco` would give several `images` the same masks."""
     index = _index_of(path)
     if index.images is None and len(index.annotations) == 1:
         raise InputError(f"{path} holds the results of one image, but there are several.")
+    for stem, count in Counter(image.stem for image in images).items():
+        if count > 1 and (index.images is None or len(index.images.get(stem, ())) == 1):
+            raise InputError(f"Several images are called {stem}, so it is unclear whose masks {path} holds.")
 
 
 @contextmanager

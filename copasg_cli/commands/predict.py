@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
         # What would fail for every image is said once.
         relation_model(args.model, bool(args.depth))
         if masks.is_coco:
-            check_serves_several(args.masks)
+            check_serves_several(args.masks, images)
         if not args.masks:
             from copasg_models.finding import finder
 

@@ -28,6 +28,13 @@ def test_a_folder_gives_its_photos_and_none_of_our_pictures(touch):
     assert list_images([".", "A.JPG"]) == list_images([str(path) for path in photos + ours]) == photos
 
 
+def test_masks_and_depth_maps_may_lie_beside_their_photos(touch):
+    photo, depth, masks, *others = touch("a.jpg a_depth.png A-Mask.png a_mask.jpg face_mask.png")
+    images = list_images(["."])
+    assert images == [photo, *others]
+    assert [Companions(".", kind, images).of(photo) for kind in ("depth", "masks")] == [depth, masks]
+
+
 def test_names_grow_only_as_far_as_needed(touch):
     images = touch("one/a.jpg one/a.png one/b.jpg one/c.jpg two/c.jpg")
     assert output_names(images) == ["a.jpg", "a.png", "b", "one-c.jpg", "two-c.jpg"]

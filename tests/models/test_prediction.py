@@ -226,6 +226,20 @@ def test_a_second_run_does_not_read_the_pictures_of_the_first(several):
     assert names_in(several / "photos") == first and len(first) == 9
 
 
+def test_images_of_one_name_get_only_their_own_masks_from_coco(folder, capsys):
+    for camera in ("left", "right"):
+        (folder / camera).mkdir()
+        shutil.copy("room.png", camera)
+    data = coco({"segmentation": POLYGON}, file_name="left/room.png")
+    command = ["predict", "left", "right", "--masks", "masks.json", "--model", "rgb", "-o", "out"]
+    (folder / "masks.json").write_text(json.dumps(data))
+    assert main(command) == 2 and "unclear whose masks" in capsys.readouterr().err
+    data["images"][0]["file_name"] = "right/room.png"
+    (folder / "masks.json").write_text(json.dumps(data))
+    assert main(command) == 0
+    assert [len(SceneGraph.load(f"out/{camera}-room.png.graph.json").objects) for camera in ("left", "right")] == [1, 0]
+
+
 def test_a_bad_file_spares_the_others_but_is_not_fused_around(several, capsys):
     (several / "photos/a.png").write_text("no image")
     (several / "masks/b_mask.png").unlink()

@@ -69,6 +69,8 @@ LADYBUG = Dialect(
         "tostring/1": "CASE typeof({0}) WHEN 'BOOL' THEN lower(to_string({0})) "
         "WHEN 'DOUBLE' THEN regexp_replace(to_string({0}), '0{{1,5}}$', '') ELSE to_string({0}) END",
         "type/1": "CASE WHEN ({0}).`predicate` IS NOT NULL THEN label({0}) END",
+        # The last THEN sets the type of all, so `THEN 0 ELSE 0.4` would round. This one has their common type.
+        "case": "CASE {0}WHEN false THEN coalesce({2}) ELSE {1} END",
         "index": "list_extract({0}, CASE WHEN ({1}) >= size({0}) OR ({1}) + size({0}) < 0 THEN NULL "
         "WHEN ({1}) < 0 THEN {1} ELSE ({1}) + 1 END)",
         "slice": "list_slice({0}, CASE WHEN ({1}) < 0 THEN {1} ELSE ({1}) + 1 END, "
@@ -93,6 +95,7 @@ def neo4j_dialect(key: int) -> Dialect:
     forms = {form.lower(): f"{form[:-2]}({', '.join(['{}'] * int(form[-1]))})" for form in same.split()}
     forms |= {
         "type/1": f"substring(type({{0}}), {len(SERVER_PREFIX)})",
+        "case": "CASE {0}ELSE {1} END",
         "index": "{0}[{1}]",
         "slice": "{0}[{1}..{2}]",
         "filter": "[{0} IN {1} WHERE {2}]",

@@ -49,11 +49,7 @@ class Expressions(Cursor, ABC):
         return items
 
     def form(self, name: str, *parts: str) -> str:
-        text = self.dialect.forms[name].format(*parts)
-        # Some forms repeat a part, which would double the text at each level of nesting.
-        if len(text) > 20 * MAX_LETTERS:
-            raise InputError("The query is nested too deeply.")
-        return text
+        return _not_too_long(self.dialect.forms[name].format(*parts))
 
     def variable(self) -> str:
         return self.variables.setdefault(self.name(), f"v{len(self.variables)}_")
@@ -202,12 +198,16 @@ class Expressions(Cursor, ABC):
         return f"`{key}`: {value}"
 
     def case(self) -> str:
-        parts = ["CASE"] if self.at("WHEN") else ["CASE", self.expression()]
-        while self.take("WHEN"):
-            parts += ["WHEN", self.closed(self.expression(), "THEN"), "THEN", self.expression()]
-        if self.take("ELSE"):
-            parts += ["ELSE", self.expression()]
-        return self.closed(" ".join([*parts, "END"]), "END")
+        # Ladybug's own `CASE x WHEN y` takes null to equal null.
+        compared = "" if self.at("WHEN") else f"({self.expression()}) = "
+        branches, values = "", []
+        while not values or self.at("WHEN"):
+            self.expect("WHEN")
+            test = self.closed(self.expression(), "THEN")
+            values.append(self.expression())
+            branches = _not_too_long(f"{branches}WHEN {compared}({test}) THEN {values[-1]} ")
+        values.append(self.expression() if self.take("ELSE") else "NULL")
+        return self.closed(self.form("case", branches, values[-1], ", ".join(values)), "END")
 
     def at_call(self) -> bool:
         ahead = 1
@@ -240,6 +240,13 @@ class Expressions(Cursor, ABC):
         if distinct:
             arguments[0] = f"DISTINCT {arguments[0]}"
         return self.form(f"{name}/{len(arguments)}", *arguments)
+
+
+def _not_too_long(text: str) -> str:
+    """Some constructs repeat a part, which would double the text at each level of nesting."""
+    if len(text) > 20 * MAX_LETTERS:
+        raise InputError("The query is nested too deeply.")
+    return text
 
 
 def _after_minus(operand: str) -> str:

@@ -70,9 +70,7 @@ def to_tables(graph: SceneGraph, view: int | None = None) -> Tables:
         raise InputError(f"The graph has no view {view}. {has}.")
     stored = _by_position(graph, view)
     holds = _holds(stored)
-    # A model knows no front as a vector, but says which objects have one by the relations that it finds toward them.
-    has_front = np.array([item.front is not None for item in graph.objects], bool)
-    has_front[stored.object[holds & NEEDS_FRONT[stored.predicate]]] = True
+    has_front = has_fronts(graph)
 
     def of(name: str) -> np.ndarray:
         return stored.predicate == INDEX[name]
@@ -96,6 +94,14 @@ def to_tables(graph: SceneGraph, view: int | None = None) -> Tables:
         for item, fronted, measures in zip(graph.objects, has_front.tolist(), _measures(graph, view))
     ]
     return Tables(objects, relations, _lacks(objects, view))
+
+
+def has_fronts(graph: SceneGraph) -> np.ndarray:
+    """(N,): whether each object has a front that is known."""
+    stored, fronted = _by_position(graph, None), np.array([item.front is not None for item in graph.objects], bool)
+    # A model knows no front as a vector, but says which objects have one by the relations that it finds toward them.
+    fronted[stored.object[_holds(stored) & NEEDS_FRONT[stored.predicate]]] = True
+    return fronted
 
 
 def _by_position(graph: SceneGraph, view: int | None) -> Relations:
@@ -189,9 +195,13 @@ def _lacks(objects: list[dict[str, Any]], view: int | None) -> dict[str, str]:
     reasons = dict.fromkeys(SIZES, "This graph does not hold its objects' sizes or positions.")
     reasons |= dict.fromkeys(FROM_CAMERA, "This graph does not hold where its objects are for the camera.")
     lacks = {name: why for name, why in reasons.items() if objects and all(item[name] is None for item in objects)}
+    frontless = bool(objects) and not any(item["has_front"] for item in objects)
+    if frontless:
+        reason = "No object of this graph has a known front. Go by the camera, or give fronts with --objects."
+        lacks |= dict.fromkeys(np.array(PREDICATES)[NEEDS_FRONT].tolist(), reason)
     if view is None:
         reason = "This graph has no camera. `copasg annotate` adds views with --views or --cameras."
         lacks |= dict.fromkeys(["visible", *FROM_CAMERA, *np.array(PREDICATES)[NEEDS_CAMERA].tolist()], reason)
-        if objects and not any(item["has_front"] for item in objects):
+        if frontless:
             lacks |= dict.fromkeys(SIDES, "This graph has neither a camera nor an object with a known front.")
     return lacks

@@ -144,6 +144,9 @@ def test_the_manuals_examples(database):
         ("WITH [1, 2, 3] AS l RETURN l[-1], l[5], l[1..], l[..-1], head(l)", [[3, None, [2, 3], [1, 2], 1]]),
         ("RETURN toInteger(-2.7), toString(1.5), round(2.5), substring('hello', 1, 2)", [[-2, "1.5", 3, "el"]]),
         ("RETURN 1 + 2 IN [3], 2 - -1, 7 / 2, 1.0 / 0", [[True, 3, 3, None]]),
+        ("MATCH (a {id: 3}) RETURN CASE WHEN a.structure THEN 0 ELSE a.height END", [[0.9]]),
+        ("MATCH (a {label: 'cup'}) RETURN max(CASE a.id WHEN 8 THEN 0 WHEN 9 THEN a.height END)", [[0.12]]),
+        ("MATCH (a {id: 3}) RETURN CASE a.score WHEN null THEN 'none' WHEN 1 THEN null ELSE a.name END", [["sofa"]]),
         ("RETURN 1 AS n UNION ALL RETURN 1 AS n", [[1], [1]]),
     ],
 )
@@ -266,6 +269,14 @@ def test_an_empty_graph_and_one_without_a_camera(uri):
         assert database.query("MATCH (a)-[:on]->() RETURN count(a)").rows == [[0]]
         with pytest.raises(Unanswerable, match="no camera"):
             database.query("MATCH (a)-[:view_left]->() RETURN a")
+
+
+def test_own_sides_are_unanswerable_where_nothing_has_a_front():
+    graph = replace(named("a", "b"), views=(View(None, (0, 1), relations((0, "view_left", 1, 0))),))
+    with open_database(graph) as database:
+        assert database.query("MATCH (a)-[:left_of]->() RETURN a.name").rows == [["a"]]
+        with pytest.raises(Unanswerable, match="known front"):
+            database.query("MATCH (a)-[:left]->() RETURN a.name")
 
 
 def test_a_broken_graph_is_refused():

@@ -67,7 +67,15 @@ def test_what_no_graph_holds_is_unanswerable():
         guard("MATCH (a) RETURN a.colour", LADYBUG, 10)
 
 
-@pytest.mark.parametrize("query", ["RETURN " + "toInteger(" * 30 + "1" + ")" * 30, "RETURN [1]" + "[0]" * 99])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "RETURN " + "toInteger(" * 30 + "1" + ")" * 30,
+        "RETURN [1]" + "[0]" * 99,
+        "RETURN " + "CASE " * 30 + "1" + " WHEN 1 THEN 1 WHEN 2 THEN 2 END" * 30,
+    ],
+    ids=["function", "index", "case"],
+)
 def test_rewriting_cannot_explode(query):
     with pytest.raises(InputError, match="too deeply"):
         guard(query, LADYBUG, 10)

@@ -36,6 +36,8 @@ def make_app(title: str, pages: Mapping[str, Page], local: bool = True) -> FastA
             for name, page in pages.items():
                 with gr.Tab(name, id=name) as tab:
                     page(blocks, tab)
+    # In a Space, Gradio's page would add a banner, with fonts from Google.
+    blocks.space_id = None
     # The theme's fonts are in Gradio's wheel.
     font = [gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "sans-serif"]
     theme = gr.themes.Base(primary_hue="indigo", neutral_hue="slate", spacing_size="sm", font=font)

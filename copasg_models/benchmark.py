@@ -34,7 +34,7 @@ from copasg_models.segmenter import load_segmenter
 from copasg_models.settings import Settings
 from copasg_models.sgdet import Detection, detect
 from copasg_models.steps import Step, result_of, run_steps
-from copasg_models.training import train
+from copasg_models.training import DivergenceError, train
 
 _RGB, _DEPTH = "onepass", "onepass-depth"
 """The rows whose cached features serve all the others."""
@@ -51,6 +51,8 @@ def run_benchmark(
     scenes = {split: scenes_of([dataset], split) for split in ("train", "validation", "test")}
     if min(len(scenes["test"]), preset.scenes or 2) < 2:
         raise InputError("Intervals come from resampling scenes, so the benchmark needs at least two test scenes.")
+    if preset.workers > 1 and any(row.get("clock") != "cpu" for row in preset.rows.values()):
+        raise InputError(f"The {preset.name} preset takes one worker: it counts wall time, which rows must not share.")
     benchmark = Benchmark(Path(dataset), output, preset, Path(cache or output / "features"), segmenter)
     steps = benchmark.steps()
     identity = {name: value for name, value in asdict(preset).items() if name not in ("scenes", "workers")}
@@ -136,13 +138,21 @@ class Benchmark:
     def trial(self, row: str, rate: float) -> dict[str, Any]:
         folder = self.output / "trials" / f"{row}-{rate}"
         result = self._train(folder, self.preset.settings(row, rate, is_trial=True))
-        shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)
         return result
 
     def train(self, row: str) -> dict[str, Any]:
         trials = [result_of(self.output / "steps", f"trial-{row}-{rate}") for rate in self.preset.learning_rates]
-        settings = self.preset.settings(row, max(trials, key=lambda trial: trial["best"])["learning_rate"])
-        return self._train(self.output / "models" / row, settings) | {"settings": asdict(settings), "trials": trials}
+        for trial in sorted((one for one in trials if one["best"] is not None), key=lambda one: -one["best"]):
+            settings = self.preset.settings(row, trial["learning_rate"])
+            # A rate can survive its short trial and not the long run. A mark keeps a resumed run from trying it again.
+            mark = self.output / "steps" / f"train-{row}-{settings.learning_rate}.diverged"
+            if not mark.exists():
+                result = self._train(self.output / "models" / row, settings)
+                if result["best"] is not None:
+                    return result | {"settings": asdict(settings), "trials": trials}
+                mark.touch()
+        raise InputError(f"The row {row} diverged at every learning rate.")
 
     def segment(self) -> dict[str, int]:
         """Find the objects once, for all rows."""
@@ -208,7 +218,17 @@ class Benchmark:
         return "-".join(filter(None, (verb, subject, self._keys[protocol], self._keys["sample"][:8])))
 
     def _train(self, folder: Path, settings: Settings) -> dict[str, Any]:
-        progress = train([self.dataset], folder, settings, self.cache)
+        """The run's progress. If it diverged, it has no `best` score, and its folder is gone."""
+        threads = torch.get_num_threads()
+        # Threads that wait for each other would count as CPU time.
+        torch.set_num_threads(1 if settings.clock == "cpu" else threads)
+        try:
+            progress = train([self.dataset], folder, settings, self.cache)
+        except DivergenceError:
+            shutil.rmtree(folder)
+            return {"learning_rate": settings.learning_rate, "best": None}
+        finally:
+            torch.set_num_threads(threads)
         if progress.done < 1:
             raise KeyboardInterrupt
         return {"learning_rate": settings.learning_rate, **asdict(progress)}

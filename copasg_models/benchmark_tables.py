@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -59,14 +60,23 @@ SCORINGS = (
     Scoring(4, "frequencies", "all"),
     *(Scoring(4, row, views) for row in _FUSED for views in VIEWS),
 )
-_RIVALS_2 = (("dsformer", "motifs"), ("dsformer", "vctree"), ("motifs", "vctree"))
-_RIVALS_3 = (("dsformer", "dsformer-1"), ("dsformer-depth", "dsformer"), ("onepass-depth", "onepass"))
+_RIVALS_2 = (
+    *combinations(("onepass", "dsformer", "motifs", "vctree"), 2),
+    *((row, "frequencies") for row in _ROWS_2[1:]),
+)
+_RIVALS_3 = (
+    ("dsformer-1", "frequencies"),
+    ("dsformer", "dsformer-1"),
+    ("dsformer-depth", "dsformer"),
+    ("onepass", "dsformer"),
+    ("onepass-depth", "onepass"),
+)
 COMPARISONS = (
     *((Scoring(2, first, one), Scoring(2, second, one)) for one in _PROTOCOLS for first, second in _RIVALS_2),
     *((Scoring(3, first, "predcls"), Scoring(3, second, "predcls")) for first, second in _RIVALS_3),
     *((Scoring(4, row, "all"), Scoring(4, row, fewer)) for row in _FUSED for fewer in ("1", "5", "15")),
 )
-"""The differences that the paper's findings rest on."""
+"""The differences that the paper's findings rest on, and those that place our model and the class frequencies."""
 
 
 def tabulate(scores: Mapping[Scoring, Mapping[str, Any]]) -> dict[str, Any]:
@@ -150,7 +160,7 @@ def _training(rows: Mapping[str, Any]) -> str:
     lines = (
         [
             TITLES[row],
-            *(f"{run['best']:.3f}" for run in found["trials"]),
+            *(_cell(run, "best", scale=1, form=".3f") for run in found["trials"]),
             f"{found['learning_rate']:g}",
             f"{found['step']:,}",
         ]

@@ -37,6 +37,10 @@ _SECONDS_BETWEEN_SAVES = 120
 _STEPS_BETWEEN_LOGS = 25
 
 
+class DivergenceError(InputError):
+    """The loss of a run is no longer a number."""
+
+
 @dataclass
 class Progress:
     """How far a run is. `done` goes from 0 to 1, by steps or by minutes, whichever is further."""
@@ -170,7 +174,7 @@ class Run:
                 optimizer.step()
             optimizer.zero_grad()
         if not losses["loss"].isfinite():
-            raise InputError("The loss is not finite. Lower `learning_rate`, and name another output folder.")
+            raise DivergenceError("The loss is not finite. Lower `learning_rate`, and name another output folder.")
         rate = max(1 - settings.averaging, 9 / (9 + progress.step))
         with torch.no_grad():
             torch._foreach_lerp_(list(self.average.values()), list(self.weights.values()), rate)

@@ -15,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--preset", choices=("cpu", "gpu"), default="cpu", help=sizes)
     parser.add_argument("--hours", metavar="H", type=float, help="scale the tuning and training to about so long a run")
     parser.add_argument("--scenes", metavar="N", type=count, help="how many test scenes to score (cpu: 30; gpu: all)")
-    parser.add_argument("--workers", metavar="N", type=count, help="steps side by side (cpu: 2; gpu: 1)")
+    parser.add_argument(
+        "--workers", metavar="N", type=count, help="for the cpu preset: steps side by side (default: 2)"
+    )
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--segmenter", metavar="NAME", help="for SGDet (default: copasg-segmenter-rgb)")
     group.add_argument("--no-sgdet", action="store_true", help="leave SGDet out; a later call can add it")

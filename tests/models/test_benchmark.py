@@ -17,6 +17,7 @@ from copasg_models.evaluation import evaluate
 from copasg_models.presets import PRESETS, Preset, rows_of
 from copasg_models.segmenter import Segments, load_segmenter
 from copasg_models.steps import Step, result_of, run_steps
+from copasg_models.training import DivergenceError, Progress
 from tests.models.tiny import BACKBONE, PROCESSOR, tiny_model
 
 _BACKBONE = {"backbone_config": BACKBONE, "backbone_layers": [1, 2]}
@@ -57,7 +58,9 @@ class Spoiler:
 def spoiler(dataset):
     segmenter = Spoiler(dataset)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(benchmark, "load_segmenter", lambda name: segmenter if name == "spoiler" else load_segmenter(name))
+        patch.setattr(
+            benchmark, "load_segmenter", lambda name: segmenter if name == "spoiler" else load_segmenter(name)
+        )
         patch.setattr("copasg_models.cache.fast_dtype", lambda device: torch.float32)
         yield segmenter
 
@@ -123,6 +126,20 @@ def test_another_sample_is_scored_anew(dataset, run):
     assert results["views"]["test"] == 8 and results["table_3"] != run[1]["table_3"]
 
 
+def test_a_rate_that_diverges_gives_way_to_the_next_best(dataset, tmp_path, monkeypatch):
+    def train(folders, output, settings, cache):
+        output.mkdir(parents=True)
+        if settings.learning_rate > (1 if output.name == "motifs" else 2):
+            raise DivergenceError
+        return Progress(done=1, best=settings.learning_rate)
+
+    monkeypatch.setattr(benchmark, "train", train)
+    run = benchmark.Benchmark(dataset, tmp_path, replace(TINY, learning_rates=(0.5, 1, 2, 3)), tmp_path, None)
+    run_steps([step for step in run.steps() if step.name.startswith(("trial-m", "train-m"))], tmp_path / "steps", 1)
+    result = result_of(tmp_path / "steps", "train-motifs")
+    assert result["learning_rate"] == 1 and [trial["best"] for trial in result["trials"]] == [0.5, 1, 2, None]
+
+
 def test_sgdet_multiplies_the_confidences_and_matches_by_label(dataset, spoiler, monkeypatch):
     monkeypatch.setattr("copasg_models.evaluation._PAIRS_AT_ONCE", 0)
     (model, processor), split, predictions = tiny_model("boxes"), open_split(dataset, "test"), []
@@ -150,7 +167,9 @@ def test_the_command_runs_sgdet_with_a_named_segmenter(dataset, tmp_path, capsys
     assert copasg([*command, "--protocol", "sgdet", "--multi-view"]) == 2 and "true masks" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("wrong", [["--hours", "0"], ["--scenes", "1"], ["--segmenter", "nothing"]])
+@pytest.mark.parametrize(
+    "wrong", [["--hours", "0"], ["--preset", "gpu", "--workers", "2"], ["--scenes", "1"], ["--segmenter", "nothing"]]
+)
 def test_wrong_options_leave_no_output(dataset, tmp_path, wrong):
     assert copasg(["benchmark", str(dataset), "-o", str(tmp_path / "out"), *wrong]) == 2
     assert not (tmp_path / "out").exists()

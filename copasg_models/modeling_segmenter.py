@@ -224,7 +224,7 @@ class SegmenterModel(BackboneModel):
 
     def _objects(self, fragments: Regions, logits: Tensor) -> Tensor:
         """Merge fragments, which need not touch, since an object may show on both sides of another."""
-        first, second = torch.triu_indices(*logits.shape[1:], 1, device=logits.device)
+        first, second = torch.triu_indices(logits.shape[1], logits.shape[2], 1, device=logits.device)
         pairs, sizes = torch.stack([first, second], dim=-1).expand(len(logits), -1, -1), fragments.areas.sqrt()
         weights = sizes[:, first] * sizes[:, second]
         return merge(pairs, logits[:, first, second].sigmoid(), weights, fragments.real, 1, self.config.same_object)

@@ -44,4 +44,4 @@ class Relating:
 
 
 def task_of(model: BackboneModel, processor: Any) -> Task:
-    return (Segmenting if isinstance(model, SegmenterModel) else Relating)(model, processor)
+    return Segmenting(model, processor) if isinstance(model, SegmenterModel) else Relating(model, processor)

@@ -111,7 +111,7 @@ def test_merging_is_average_linkage(seed, count, least, floor):
     random = np.random.default_rng(seed)
     pairs = np.transpose(np.triu_indices(count, 1))
     pairs = random.permutation(pairs)[: max(1, len(pairs) // 2)]
-    scores, weights = random.random((2, len(pairs))) + [[0], [0.1]]
+    scores, weights = random.uniform(0.01, 1, (2, len(pairs)))
     real = torch.arange(count + 2)[None] < count
     groups = merge(*(torch.tensor(value)[None] for value in (pairs, scores, weights)), real, least, floor)[0, :count]
     expected = slow_linkage(pairs, scores, weights, count, least, floor)

@@ -1,6 +1,7 @@
 """Questions in plain words: a language model makes a query, which runs behind the guard."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +34,8 @@ class Answer:
     objects: tuple[int, ...] = ()
 
     def __str__(self) -> str:
-        if self.query is None:
-            return printable(self.note or "")
-        return (
-            f"{printable(' '.join(self.query.splitlines()))}\n\n{format_table(self.columns, self.rows, self.cut_off)}"
-        )
+        shown = "\n".join(map(printable, (self.query or self.note or "").splitlines()))
+        return f"{shown}\n\n{format_table(self.columns, self.rows, self.cut_off)}" if self.query else shown
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -63,6 +61,8 @@ def ask(
         try:
             query = _query(graph, question, llm, view, plain)
             try:
+                if writes_freely(llm, plain):
+                    _check_grounds(query, graph)
                 result = database.query(query)
             except Unanswerable:
                 raise
@@ -76,7 +76,6 @@ def ask(
 def _query(graph: SceneGraph, question: str, llm: str | None, view: int | None, plain: bool) -> str:
     if writes_freely(llm, plain):
         if query := free_reply("question", question, graph.objects, llm):
-            _check_titles(query, graph)
             return query
     else:
         form, names = read("question", question, graph.objects, llm)
@@ -85,10 +84,19 @@ def _query(graph: SceneGraph, question: str, llm: str | None, view: int | None, 
     raise Unanswerable(CANNOT_ANSWER)
 
 
-def _check_titles(query: str, graph: SceneGraph) -> None:
-    """A query for a label that no object has would find nothing, which reads as an answer."""
+def _check_grounds(query: str, graph: SceneGraph) -> None:
+    """Refuse a query that makes its answer up, or that asks for a label that no object has and so finds nothing."""
     found = list(tokens(query))
-    for before, key, sign, value in zip(found, found[1:], found[2:], found[3:]):
-        compares = before.value in ".{," and key.value in ("label", "name") and sign.value in (":", "=")
-        if compares and value.kind == "string" and all(getattr(i, key.value) != value.value for i in graph.objects):
-            raise Unanswerable(f"No object of the scene has the {key.value} {value.value!r}.")
+    words = {token.value.upper() for token in found if token.kind == "word"}
+    if "RETURN" in words and "MATCH" not in words:
+        raise Unanswerable(CANNOT_ANSWER)
+    for at, (before, key, sign) in enumerate(zip(found, found[1:], found[2:])):
+        if (
+            before.value in (".", "{", ",")
+            and key.value in ("label", "name")
+            and sign.value.upper() in (":", "=", "IN")
+        ):
+            listed = takewhile(lambda token: token.kind == "string" or token.value in ("[", ","), found[at + 3 :])
+            wanted = [token.value for token in listed if token.kind == "string"]
+            if wanted and not any(getattr(item, key.value) in wanted for item in graph.objects):
+                raise Unanswerable(f"No object of the scene has the {key.value} {wanted[0]!r}.")

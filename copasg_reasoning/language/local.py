@@ -81,12 +81,13 @@ class LocalModel:
             return sorted(done, reverse=True)
 
     @torch.inference_mode()
-    def chat(self, messages: list[dict[str, str]]) -> str:
-        """A free reply."""
+    def chat(self, messages: list[dict[str, str]]) -> str | None:
+        """A free reply, or None if it was cut off."""
         inputs = self.tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
         with self._turn:
             tokens = self.network.generate(**inputs.to(self.device), max_new_tokens=MAX_FREE_TOKENS, do_sample=False)
-        return self.tokenizer.decode(tokens[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+        reply = tokens[0, inputs["input_ids"].shape[1] :]
+        return self.tokenizer.decode(reply, skip_special_tokens=True) if len(reply) < MAX_FREE_TOKENS else None
 
     def _extend(self, beams: list[_Beam], logits: torch.Tensor, best_done: float) -> Iterator[tuple[int, _Beam]]:
         """The best continuations by one token, each with the row of the beam that it continues."""

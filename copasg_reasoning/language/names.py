@@ -22,6 +22,8 @@ _DESCRIPTIONS = (
 UNRECORDED = frozenset(_DESCRIPTIONS.split())
 """Words that tell one object of a kind from another, by something that a label does not say."""
 
+_IDLE = key_of("other same single individual separate different actual real total remaining of kitchen bathroom office")
+
 _SHOWN_LABELS = 30
 
 
@@ -84,25 +86,32 @@ class Names:
     def find(self, noun: str) -> Match:
         if noun not in self._found:
             title = self._aliases.get(noun, noun)
-            exact = self._where(title in (item.name, item.label) for item in self.objects)
+            is_label = any(title == item.label for item in self.objects)
+            exact = self._where(title == item.name and not is_label for item in self.objects)
             words = " ".join(self._aliases.get(word, word) for word in noun.split())
-            self._found[noun] = Match(exact) if exact else self._loosely(key_of(words))
+            match = Match(exact) if exact else self._loosely(key_of(words))
+            # A label of signs alone has no key.
+            self._found[noun] = match if match.positions else Match(self._where(title == i.label for i in self.objects))
         return self._found[noun]
 
-    def require(self, nouns: Sequence[str], counted: bool = False) -> list[int]:
-        """The positions of all that the nouns name. `counted` says that the answer is these objects themselves."""
+    def require(self, nouns: Sequence[str], listed: bool = False, counted: bool = False) -> list[int]:
+        """The positions of all that the nouns name.
+
+        A word that had to be passed over matters if these objects are `listed` as the answer, and most if they are only
+        `counted`: one sofa is no reason to say that there is a velvet sofa.
+        """
         matches = [self.find(noun) for noun in nouns]
         for match in matches:
-            if (words := UNRECORDED.intersection(match.ignored)) and (counted or len(match.positions) > 1):
+            own = {word for at in match.positions for word in (*self._labels[at], *self._names[at])}
+            words = {word for word in match.ignored if word in UNRECORDED or (counted and word not in _IDLE)} - own
+            if match.positions and words and (listed or counted or len(match.positions) > 1):
                 names = ", ".join(repr(self.objects[at].name) for at in match.positions[:_SHOWN_LABELS])
                 raise Unanswerable(f"The scene does not record which is {min(words)!r}. It has {names}.")
         if positions := sorted({at for match in matches for at in match.positions}):
             return positions
         labels = sorted({item.label for item in self.objects})
-        listed = ", ".join(map(repr, labels[:_SHOWN_LABELS])) + " and more" * (len(labels) > _SHOWN_LABELS)
-        raise Unanswerable(
-            f"Nothing in the scene is called {self._aliases.get(nouns[0], nouns[0])!r}. It has {listed}."
-        )
+        known = ", ".join(map(repr, labels[:_SHOWN_LABELS])) + " and more" * (len(labels) > _SHOWN_LABELS)
+        raise Unanswerable(f"Nothing in the scene is called {self._aliases.get(nouns[0], nouns[0])!r}. It has {known}.")
 
     def titles(self, positions: Sequence[int]) -> tuple[list[str], list[str]]:
         """The labels whose objects are all among these, and the names of the rest."""
@@ -121,19 +130,23 @@ class Names:
 
     def _readings(self, key: Key) -> Iterator[tuple[int, ...]]:
         joined, kinds = "".join(key), lexicon.kinds_of(key)
-        for keys in (self._labels, self._names, *zip(*self._stems)):
+        below = lexicon.below(kinds)
+        # Armchairs and office chairs are chairs too, but a lunch box is no box.
+        longer = [
+            bool(below & own) and "".join(label).endswith(joined) for (label, _), own in zip(self._stems, self._kinds)
+        ]
+        if joined in (labels := ["".join(label) for label in self._labels]):
+            yield self._where(label == joined or also for label, also in zip(labels, longer))
+        for keys in (self._names, *zip(*self._stems)):
             yield self._where("".join(other) == joined for other in keys)
         if (stem := _without_serial(key)) != key:
             serial, alike = key[len(stem) :], self._loosely(stem).positions
             yield tuple(at for at in alike if self._names[at][-len(serial) :] == serial)
         yield self._where(sorted(name) == sorted(key) for name in self._names)
-        below = lexicon.below(kinds)
         # A synonym, or a longer word for the same: "lamp" means a desk lamp before it means a ceiling light.
         yield self._where(
-            bool(kinds & lexicon.kinds_of(label))
-            or key in (label[-len(key) :], name[-len(key) :])
-            or (bool(below & own) and "".join(label).endswith(joined))
-            for (label, name), own in zip(self._stems, self._kinds)
+            also or bool(kinds & lexicon.kinds_of(label)) or key in (label[-len(key) :], name[-len(key) :])
+            for (label, name), also in zip(self._stems, longer)
         )
         yield self._where(bool(below & own) for own in self._kinds)
         for above in lexicon.above(kinds):

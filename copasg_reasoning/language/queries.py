@@ -1,6 +1,7 @@
 """A question's form as a Cypher query."""
 
 import itertools
+import re
 import string
 
 import numpy as np
@@ -33,12 +34,16 @@ class _Match:
         self.bound: list[str] = []
 
     def __str__(self) -> str:
+        # Within one MATCH no relationship may serve twice, yet the lamp is among the things on the lamp's table.
+        types = re.findall(r":([\w|]+)", "".join(self.patterns))
+        return self.joined(", " if len(set(types)) == len(types) else " MATCH ")
+
+    def joined(self, joint: str = ", ") -> str:
         # A lone node is needless where a relationship names it too.
         links = "".join(pattern for pattern in self.patterns if "-" in pattern)
         patterns = [pattern for pattern in dict.fromkeys(self.patterns) if "-" in pattern or pattern not in links]
-        return f"MATCH {', '.join(patterns or self.bound[:1])}" + (
-            f" WHERE {' AND '.join(self.filters)}" if self.filters else ""
-        )
+        where = f" WHERE {' AND '.join(self.filters)}" if self.filters else ""
+        return f"MATCH {joint.join(patterns or self.bound[:1])}{where}"
 
 
 def to_cypher(form: Form, names: Names, graph: SceneGraph, view: int | None = None) -> str:
@@ -71,7 +76,7 @@ class _Writer:
             return self._angle(first, a)
         if head == "List" and _ranking(first):
             return self._ranked_list(first, a)
-        self._select(first, a, match, counted=head in ("List", "Count", "Any"), may_be_absent=head in ("Count", "Any"))
+        self._select(first, a, match, listed=head == "List", counted=head in ("Count", "Any"))
         if second and second.nouns == (CAMERA,):
             return f"{match} RETURN {a}.name AS name, {self._in_unit(f'{a}.camera_distance')} ORDER BY name"
         if head == "Is" and second:
@@ -83,9 +88,11 @@ class _Writer:
             self._select(second, b := next(self.nodes), match)
             return self._pair(head, match, a, b)
         if head == "Where":
-            kind = self._held_by(first) or "next_to"
-            match.patterns.append(f"({a})-[:{kind}]->({(b := next(self.nodes))})")
-            return f"{match} RETURN DISTINCT {a}.name AS name, {b}.name AS `{kind}` ORDER BY name"
+            edge, b = next(self.edges), next(self.nodes)
+            kinds = "on|touching" if any(self._has("on", first) | self._has("touching", first)) else "next_to"
+            match.patterns.append(f"({a})-[{edge}:{kinds}]->({b})")
+            match.filters.append(_carried_or_hung(a, edge))
+            return f"{match} {_relations(a, edge, b)}"
         if head in _SIZES:
             sizes = ", ".join(self._in_unit(f"{a}.{size}", size) for size in _SIZES[head])
             return f"{match} RETURN DISTINCT {a}.name AS name, {sizes} ORDER BY name"
@@ -103,10 +110,10 @@ class _Writer:
         if head == "Distance":
             metres = self._distance(a, b, match)
             return f"{match} RETURN {ends}, {self._in_unit(metres)} ORDER BY {self._unit_name()} LIMIT 1"
-        sides = schema.SIDES if self.view or any(item.front for item in self.graph.objects) else ()
+        sides = schema.SIDES if self.view or schema.has_fronts(self.graph).any() else ()
         edge, kinds = next(self.edges), "|".join(["on", "touching", "next_to", "above", "below", *sides])
         match.patterns.append(f"({a})-[{edge}:{kinds}]->({b})")
-        return f"{match} RETURN {a}.name AS name, {edge}.predicate AS relation, {b}.name AS other ORDER BY name, other"
+        return f"{match} {_relations(a, edge, b)}"
 
     def _all(self, things: Things, a: str) -> str:
         match = _Match()
@@ -124,7 +131,7 @@ class _Writer:
             if set(self.carried) - {"first"}:
                 raise Unanswerable(_ONE_RANKING)
             kept = "first, " * (count == "second")
-            self.stages.append(f"OPTIONAL {match} WITH {kept}count(DISTINCT {node}) AS {count}")
+            self.stages.append(f"OPTIONAL {match.joined()} WITH {kept}count(DISTINCT {node}) AS {count}")
             self.carried = ["first"]
         return "RETURN first > second AS answer"
 
@@ -137,21 +144,23 @@ class _Writer:
         return f"{match} RETURN {a}.name AS name, {b}.name AS other, {edge}.parameter AS degrees ORDER BY degrees"
 
     def _ranked_list(self, things: Things, a: str) -> str:
-        measure, order = self._rank(things, a, counted=True)
+        measure, order = self._rank(things, a, listed=True)
         shown = self._in_unit(measure, measure) if measure in ("distance", "height", "length") else measure
         if things.places:
             return f"{order} RETURN {a}.name AS name, {shown}"
-        # All that tie for the first place.
-        ties = f"WITH {measure}, collect({a}.name) AS names {order[order.index('ORDER') :]}"
-        return f"{ties} UNWIND names AS name RETURN name, {shown} ORDER BY name"
+        return f"{self._ties(f'{a}.name', measure, order)} UNWIND ties AS name RETURN name, {shown} ORDER BY name"
 
-    def _rank(self, things: Things, a: str, counted: bool = False) -> tuple[str, str]:
+    def _ties(self, value: str, measure: str, order: str) -> str:
+        """A WITH that has, as `ties`, the value of each thing that shares the first place."""
+        return f"WITH {', '.join([*self.carried, measure])}, collect({value}) AS ties {order[order.index('ORDER') :]}"
+
+    def _rank(self, things: Things, a: str, listed: bool = False) -> tuple[str, str]:
         """Add a stage that gives each of the things a measure. Returns its name, and the WITH that keeps the best."""
         match, ranking = _Match(), _ranking(things)
         others = tuple(group for group in things.conditions if group[0] is not ranking)
         if _ranking(Things(things.nouns, others)):
             raise Unanswerable(_ONE_RANKING)
-        self._select(Things(things.nouns, others), a, match, counted)
+        self._select(Things(things.nouns, others), a, match, listed)
         optional = ""
         if isinstance(ranking, str):
             word, name = ranking, _MEASURES[ranking]
@@ -160,7 +169,7 @@ class _Writer:
         elif ranking and ranking.tally:
             word, name, tallied = ranking.tally, "count", _Match()
             value = f"count(DISTINCT {self._relate(ranking, a, things, tallied)})"
-            optional = f" OPTIONAL {tallied}"
+            optional = f" OPTIONAL {tallied.joined()}"
             if tallied.bound:
                 raise Unanswerable(_ONE_RANKING)
         else:
@@ -174,21 +183,25 @@ class _Writer:
                 value = f"min({self._distance(a, b, match)})"
         kept = ", ".join([*self.carried, a])
         self.stages.append(f"{match}{optional} WITH {'DISTINCT ' * ('(' not in value)}{kept}, {value} AS {name}")
+        self.stages += ["WHERE count > 0"] if word == "Most" else []
         skip, keep = (
             (0, len(self.graph.objects)) if things.places == "All" else read_places(things.places or "1") or (0, 1)
         )
         direction, skipped = " DESC" * (word in _DESCENDING), f" SKIP {skip}" * bool(skip)
         return name, f"WITH {kept}, {name} ORDER BY {name}{direction}{skipped} LIMIT {keep}"
 
-    def _select(
-        self, things: Things, a: str, match: _Match, counted: bool = False, may_be_absent: bool = False
-    ) -> None:
+    def _select(self, things: Things, a: str, match: _Match, listed: bool = False, counted: bool = False) -> None:
         """Bind the node `a` to the things."""
         if _ranking(things):
             match.bound.append(f"({a})")
-            _, best = self._rank(things, a, counted)
+            measure, best = self._rank(things, a, listed or counted)
+            if things.places:
+                self.stages.append(f"{best} WITH {', '.join([*self.carried, a])}")
+            else:
+                kept = "".join(f"{node}, " for node in self.carried)
+                ties = self._ties(f"{a}.id", measure, best)
+                self.stages.append(f"{ties} UNWIND ties AS tie MATCH ({a}) WHERE {a}.id = tie WITH {kept}{a}")
             self.carried.append(a)
-            self.stages.append(f"{best} WITH {', '.join(self.carried)}")
             return
         match.patterns += [] if a in self.carried else [f"({a})"]
         absent = all(lexicon.kinds_of(lexicon.key_of(n)) and not self.names.find(n).positions for n in things.nouns)
@@ -200,10 +213,10 @@ class _Writer:
                 if not c.negated
             )
             match.filters += [] if any(holds) else [f"NOT {a}.structure"]
-        elif absent and may_be_absent:
+        elif absent and counted:
             match.filters.append(_one_of(f"{a}.label", list(things.nouns)))
         else:
-            match.filters.append(self._is(a, self.names.require(things.nouns, counted)))
+            match.filters.append(self._is(a, self.names.require(things.nouns, listed, counted)))
         for group in things.conditions:
             if len(group) == 1 and not group[0].negated:
                 self._relate(group[0], a, things, match)
@@ -221,7 +234,7 @@ class _Writer:
                 test = self._is(a, present) if present else "false"
             else:
                 self._relate(condition, a, things, match)
-                test = f"EXISTS {{ {match} }}" if match.patterns else f"({' AND '.join(match.filters)})"
+                test = f"EXISTS {{ {match.joined()} }}" if match.patterns else f"({' AND '.join(match.filters)})"
             tests.append("NOT " * condition.negated + test)
             # Nobody who asks what is not near the sofa means the sofa.
             if condition.negated and condition.relation != "Is" and plain_anchor and ANYTHING in things.nouns:
@@ -233,7 +246,10 @@ class _Writer:
         relation, limit = condition.relation, condition.limit
         sign = ">" if relation in ("Taller", "Larger", "Higher", "Farther", "Farther To") else "<"
         if not condition.anchors:
-            match.filters.append(f"{a}.height {sign} {limit.value:g}" if limit else f"{a}.visible")
+            if limit and limit.start is not None:
+                match.filters.append(f"{a}.height >= {limit.start:g} AND {a}.height <= {limit.value:g}")
+            else:
+                match.filters.append(f"{a}.height {sign} {limit.value:g}" if limit else f"{a}.visible")
             return a
         b, *rest = nodes = [next(self.nodes) for _ in condition.anchors]
         for anchor, node in zip(condition.anchors, nodes):
@@ -266,9 +282,10 @@ class _Writer:
             kind = self._direction(condition, target, exact=bool(angle))
         else:
             kind = predicate_of(condition.relation, self.names, self._positions(target))
-            # What stands on nothing, as a picture does, is "on" what it touches.
-            if kind == "on" and condition.inverse and target.nouns == (ANYTHING,):
-                kind = self._held_by(subject[1]) or kind
+        if kind == "on" and condition.inverse and target.nouns == (ANYTHING,) and not all(self._has("on", subject[1])):
+            match.patterns.append(f"({a})-[{(edge := next(self.edges))}:on|touching]->({b})")
+            match.filters.append(_carried_or_hung(a, edge))
+            return
         if limit and angle:
             edge = next(self.edges)
             match.patterns.append(f"({a})-[{edge}:relation {{predicate: {quote(kind)}}}]->({b})")
@@ -294,10 +311,9 @@ class _Writer:
         name = condition.relation.lower()
         if condition.relation not in SIDES:
             return name
-        items = [self.graph.objects[at] for at in self._positions(anchor)] or self.graph.objects
-        # A predicted graph gives no fronts, but has the relations that follow from them.
-        predicted = self.graph.relations.score is not None
-        if condition.frame != "View" and (predicted or any(item.front for item in items)):
+        positions = self._positions(anchor) or list(range(len(self.graph.objects)))
+        items = [self.graph.objects[at] for at in positions]
+        if condition.frame != "View" and schema.has_fronts(self.graph)[positions].any():
             return name if condition.frame or exact else _EITHER_FRAME[name]
         if condition.frame == "Own" or (self.view is None and not condition.frame):
             raise Unanswerable(
@@ -308,12 +324,13 @@ class _Writer:
             raise Unanswerable(f"The camera does not see {items[0].name!r}.")
         return f"view_{name}"
 
-    def _held_by(self, things: Things) -> str | None:
-        ids, relations = [self.graph.objects[at].id for at in self._positions(things)], self.graph.relations
-        theirs = np.isin(relations.subject, ids) & (
-            True if relations.score is None else relations.score >= schema.LIKELY
+    def _has(self, predicate: str, things: Things) -> np.ndarray:
+        """For each object that the things' nouns name, whether it is the subject of such a relation."""
+        relations = self.graph.relations
+        holds = (relations.predicate == INDEX[predicate]) & (
+            relations.score is None or relations.score >= schema.LIKELY
         )
-        return next((kind for kind in ("on", "touching") if INDEX[kind] in relations.predicate[theirs]), None)
+        return np.isin([self.graph.objects[at].id for at in self._positions(things)], relations.subject[holds])
 
     def _positions(self, things: Things) -> list[int]:
         return [] if ANYTHING in things.nouns else self.names.require(things.nouns)
@@ -340,6 +357,15 @@ def _ranking(things: Things) -> Condition | str | None:
     """What orders the things, if anything does."""
     conditions = (group[0] for group in things.conditions if len(group) == 1)
     return things.rank or next((c for c in conditions if c.tally or c.relation in ("Nearest", "Farthest")), None)
+
+
+def _relations(a: str, edge: str, b: str) -> str:
+    return f"RETURN DISTINCT {a}.name AS name, {edge}.predicate AS relation, {b}.name AS other ORDER BY name, other"
+
+
+def _carried_or_hung(a: str, edge: str) -> str:
+    """What stands on nothing, as a picture does, is "on" what it touches."""
+    return f"({edge}.predicate = 'on' OR NOT ({a})-[:on]->())"
 
 
 def _one_of(field: str, values: list[str]) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from copasg_datasets.errors import InputError
 from copasg_reasoning.language import lexicon
 from copasg_reasoning.language.forms import REFUSAL, Form, grammar, nouns_of, parse
 from copasg_reasoning.language.names import Named, Names
@@ -11,12 +12,15 @@ from copasg_reasoning.language.prompts import code_in, conversation
 from copasg_reasoning.language.quantities import read_quantity
 from copasg_reasoning.language.server import server_at
 from copasg_reasoning.language.text import Task, spans
+from copasg_reasoning.schema import Unanswerable
 
 if TYPE_CHECKING:
     from copasg_reasoning.language.local import LocalModel
 
 # What a form loses, in log-probability, for each sign that it has misread the text.
 UNKNOWN_NOUN, ABSENT_NOUN, LOOSE_NOUN, UNSAID_NOUN, SKIPPED_OBJECT, SKIPPED_QUANTITY = 3.0, 0.5, 1.0, 3.0, 2.0, 3.0
+REFUSING = 0.5
+"""The model takes unfamiliar wording for small talk more often than the reverse."""
 
 
 def writes_freely(llm: str | None, plain: bool) -> bool:
@@ -27,7 +31,9 @@ def writes_freely(llm: str | None, plain: bool) -> bool:
 def free_reply(task: Task, text: str, objects: Sequence[Named], llm: str | None) -> str | None:
     """A query or an expression, as untrusted as any text; None if the model declines."""
     model = server_at(llm) or _local_model(llm, plain=True)
-    return code_in(model.chat(conversation(task, text, objects)))
+    if not (reply := model.chat(conversation(task, text, objects))) or (code := code_in(reply)) == "":
+        raise InputError("The model's reply was empty or cut off. Try a model that does not think aloud first.")
+    return code
 
 
 def read(task: Task, text: str, objects: Sequence[Named], llm: str | None) -> tuple[Form, Names]:
@@ -45,19 +51,33 @@ def choose(task: Task, text: str, proposals: Sequence[tuple[float, str]], names:
     mentions = [
         set(found) for run in _longest(runs, lambda run: _mentioned(run, names)) if (found := _mentioned(run, names))
     ]
-    quantities = _longest(runs, lambda run: read_quantity(run) and not re.fullmatch(r"(a|an|one|\d) in", run))
+    quantities = _longest(runs, lambda run: read_quantity(run) and not re.fullmatch(r"(a|an|one|\d) in|.*arm.*", run))
+
+    def skipped(form: str) -> float:
+        used = {at for noun in nouns_of(parse(task, form).parts) for at in names.find(noun).positions}
+        objects = sum(not mention & used for mention in mentions)
+        return SKIPPED_OBJECT * objects + SKIPPED_QUANTITY * sum(quantity not in form for quantity in quantities)
+
+    # What every form leaves out, such as the thing to be placed, is no reason to refuse.
+    unavoidable = min((skipped(form) for _, form in proposals if form != REFUSAL), default=0)
 
     def worth(proposal: tuple[float, str]) -> float:
         score, form = proposal
         if form == REFUSAL:
-            return score
-        nouns = list(nouns_of(parse(task, form).parts))
-        used = {at for noun in nouns for at in names.find(noun).positions}
-        score -= sum(_doubt(noun, names) + UNSAID_NOUN * (noun not in runs) for noun in nouns)
-        score -= SKIPPED_OBJECT * sum(not mention & used for mention in mentions)
-        return score - SKIPPED_QUANTITY * sum(quantity not in form for quantity in quantities)
+            return score - unavoidable - REFUSING
+        nouns = nouns_of(parse(task, form).parts)
+        return score - skipped(form) - sum(_doubt(noun, names) + UNSAID_NOUN * (noun not in runs) for noun in nouns)
 
-    return max(proposals, key=worth, default=(0, REFUSAL))[1]
+    _, best = max(proposals, key=worth, default=(0, REFUSAL))
+    # A request may well give the size of the new object, which is no part of its place.
+    if task == "question" and best != REFUSAL and (lost := [one for one in quantities if not _uses(best, one)]):
+        raise Unanswerable(f"It is not clear what {lost[0]!r} measures. Say it as in: within {lost[0]} of the door.")
+    return best
+
+
+def _uses(form: str, quantity: str) -> bool:
+    """Whether a form has any part of a quantity, as it may split a range in two."""
+    return any(limit.strip() in quantity for limit in re.findall(r"By ([^A-Z]+)", form)) or quantity in form
 
 
 def _local_model(llm: str | None, plain: bool) -> "LocalModel":

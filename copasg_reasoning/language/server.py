@@ -14,6 +14,7 @@ KEY_VARIABLE = "COPASG_LLM_KEY"
 """Not OPENAI_API_KEY, which would go to whatever server a user tries out."""
 
 CONNECT_SECONDS, REPLY_SECONDS, MAX_TOKENS = 10, 300, 1024
+_LOOPBACK = re.compile(r"https?://(localhost|127\.[\d.]+|\[::1\])([:/]|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,14 @@ class Server:
     address: str
     model: str | None
 
-    def chat(self, messages: list[dict[str, str]]) -> str:
+    def chat(self, messages: list[dict[str, str]]) -> str | None:
+        """A free reply, or None if it was cut off."""
         try:
             settings = {"model": self.model or self._only_model(), "temperature": 0, "max_tokens": MAX_TOKENS}
             reply = self._call("chat/completions", settings | {"messages": messages})
-            return str(reply["choices"][0]["message"]["content"] or "")
-        except (LookupError, TypeError, requests.JSONDecodeError) as error:
+            choice = reply["choices"][0]
+            return None if choice.get("finish_reason") == "length" else str(choice["message"]["content"] or "")
+        except (LookupError, TypeError, AttributeError, requests.JSONDecodeError) as error:
             raise InputError(
                 f"{self.address} does not answer as OpenAI's API does. Such addresses end in /v1."
             ) from error
@@ -48,6 +51,9 @@ class Server:
                 headers={"Authorization": f"Bearer {key}"} if key else {},
                 timeout=(CONNECT_SECONDS, REPLY_SECONDS),
                 allow_redirects=False,
+                # Without these, ~/.netrc would replace the key, and a proxy would get what is meant for this machine.
+                auth=lambda request: request,
+                proxies=dict.fromkeys(("http", "https", "all"), "") if _LOOPBACK.match(self.address) else None,
             )
         except (requests.RequestException, UnicodeError) as error:
             raise InputError(
@@ -63,4 +69,6 @@ class Server:
 def server_at(llm: str | None) -> Server | None:
     """The server that `MODEL@ADDRESS` or a bare address names; None for anything else."""
     found = re.fullmatch(r"(?:((?!https?://).+?)@)?(https?://.+?)/*", llm or "")
+    if found and "@" in found[2]:
+        raise InputError(f"Leave the login out of the address, and put the key in {KEY_VARIABLE}.")
     return Server(found[2], found[1]) if found else None

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from copasg_datasets.graph import GraphObject
 from copasg_reasoning.language.names import Names
 from copasg_reasoning.language.quantities import read_quantity
+from copasg_reasoning.language.reading import choose
 from copasg_reasoning.language.text import plain, spans
+from copasg_reasoning.schema import Unanswerable
 
 LABELS = {
     "Sofa_01": "sofa",
@@ -68,6 +70,17 @@ def test_any_name_reaches_the_model_as_one_word(name):
     scene = Names([*OBJECTS, GraphObject(99, name, "thing")])
     assert scene.mask(f"what is on {name}?") == "what is on item_1?"
     assert scene.find("item_1").positions == (len(OBJECTS),)
+
+
+def test_a_label_includes_its_longer_kinds_in_any_case():
+    labels = ["chair", "Chair", "armchair", "office chair", "box", "lunch box"]
+    scene = Names([GraphObject(at, label, label) for at, label in enumerate(labels)])
+    assert [scene.find(noun).positions for noun in ("chair", "chairs", "box")] == [(0, 1, 2, 3), (0, 1, 2, 3), (4,)]
+
+
+def test_a_question_is_not_answered_without_its_length():
+    with pytest.raises(Unanswerable, match="what '3 m' measures"):
+        choose("question", "what is 3 m off the sofa", [(0, "List Thing Near sofa")], Names(OBJECTS))
 
 
 def test_a_name_does_not_swallow_a_length():

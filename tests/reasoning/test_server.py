@@ -49,7 +49,21 @@ def test_the_model_gets_the_schema_and_the_names_and_its_query_runs(server, monk
     assert json.dumps(ODD) in body["messages"][0]["content"] and body["messages"][1]["content"] == "How many cups?"
 
 
-def test_no_other_key_is_sent(server, monkeypatch):
+def test_an_empty_reply_is_no_answer(server):
+    server.reply = "<think>Let me see.</think>"
+    with pytest.raises(InputError, match="empty or cut off"):
+        ask(graph(), "How many cups?", llm=server.address)
+
+
+def test_a_password_in_the_address_is_refused_and_not_shown(server):
+    with pytest.raises(InputError, match="Leave the login out") as caught:
+        to_expression("on the table", SCENE, llm="m@" + server.address.replace("//", "//me:hunter2@"))
+    assert "hunter2" not in str(caught.value) and not server.received
+
+
+def test_no_other_key_is_sent(server, monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("default login me password secret")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     monkeypatch.delenv("COPASG_LLM_KEY", raising=False)
     monkeypatch.setenv("OPENAI_API_KEY", "for OpenAI alone")
     assert to_expression("on the table", SCENE, llm=server.address) == 'on("table")'
@@ -67,7 +81,14 @@ def test_what_the_model_writes_is_guarded(server, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "reply", ["CANNOT", "MATCH (a)-[:on]->({label: 'piano'}) RETURN a", "MATCH (a) RETURN a.colour"]
+    "reply",
+    [
+        "CANNOT",
+        "MATCH (a)-[:on]->({label: 'piano'}) RETURN a",
+        "MATCH (a) RETURN a.colour",
+        "RETURN 'red'",
+        "MATCH (a) WHERE a.label IN ['couch'] RETURN a",
+    ],
 )
 def test_a_query_for_what_is_not_there_becomes_a_note(server, reply):
     server.reply = reply

@@ -26,6 +26,7 @@ install = BLENDER.install
 BASE_MEMORY, MEMORY_PER_BYTE = 8_000_000_000, 4
 """The worker may use this many bytes, and this many more for each of the file's."""
 
+_OUT_OF_MEMORY = re.compile(rb"alloc\w* returns null|std::bad_alloc|MemoryError")
 _NEWER = "Run `copasg setup blender`, which reads the files of Blender 5."
 
 
@@ -63,7 +64,7 @@ def _described(path: Path, worker: Worker, folder: Path) -> dict[str, Any]:
     try:
         worker.run_script("tree", {"blend": str(path.absolute()), "limits": most, "memory": memory}, folder)
     except BlenderError as error:
-        if re.search("alloc|MemoryError", str(error) + (folder / "tree.log").read_text("utf-8", "replace")):
+        if _OUT_OF_MEMORY.search((folder / "tree.log").read_bytes()):
             raise InputError(
                 f"Blender needs over {memory / 1e9:.0f} GB for {path.name}, which is the limit.\n"
                 "Lower the density of its modifiers, particles and geometry nodes."

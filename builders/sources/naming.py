@@ -128,6 +128,8 @@ def _noun(word: str) -> str | None:
     word = _singular(word)
     if word in vocabulary.LABELS:
         return vocabulary.LABELS[word]
+    if word == "background":
+        return None
     for cut in range(2, len(word) - 2):
         first = word[:cut]
         if word[cut:] in vocabulary.LABELS and (first in vocabulary.LABELS or first in vocabulary.QUALIFIERS):

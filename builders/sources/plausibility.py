@@ -16,8 +16,8 @@ from copasg_datasets.errors import InputError
 _FURNITURE = frozenset({"bed", "chair", "door", "sofa", "table", "toilet"})
 _SMALLEST_METRES, _LARGEST_METRES = 0.06, 30.0
 """Furniture under the nearest wrong unit, 39 times too small or too large, lies outside of this."""
-_SKY = re.compile(r"\b(sky\w*|hdri?|panorama|environment|background)\b")
-_HIGHEST_HALL = 40.0
+_SKY = re.compile(r"\b(sky(dome|box|sphere)?|hdri?|panorama)\b")
+_LOWEST_SKY, _HIGHEST_HALL = 10.0, 40.0
 
 
 def without_sky(objects: list[SceneObject], named: Container[str]) -> list[SceneObject]:
@@ -36,7 +36,8 @@ def without_sky(objects: list[SceneObject], named: Container[str]) -> list[Scene
         width, _, height = np.ptp(item.bounds, axis=0)
         # Under a wrong unit a room's walls are that high too, but they have a label.
         lofty = height > max(_HIGHEST_HALL, 0.4 * width) and not thing_of(item.name)
-        if is_near or item.name in named or not (covers and (lofty or _SKY.search(item.label))):
+        called_sky = height > _LOWEST_SKY and _SKY.search(item.label)
+        if is_near or item.name in named or not (covers and (lofty or called_sky)):
             kept.append(item)
         else:
             logging.getLogger(__name__).warning("%r is left out as a sky. To keep it, name it in --objects.", item.name)

@@ -105,6 +105,7 @@ def evaluated_room():
     cutter.hide_render = True
     box("Bench", (3, 0, 0), (1, 1, 1)).modifiers.new("", "BOOLEAN").object = cutter
     box("Ceiling", (0, 0, 3), (12, 12, 0.1)).hide_viewport = True
+    box("Softbox", (0, 0, 2), (1, 1, 0.1)).visible_camera = False
     box("Draft", (0, 0, 0), (1, 1, 1), collection=collection("Drafts", top))
     bpy.context.view_layer.layer_collection.children["Drafts"].exclude = True
     text = bpy.data.curves.new("Sign", "FONT")
@@ -125,9 +126,12 @@ def evaluated_room():
     group.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
     kinds = "GeometryNodeMeshLine", "GeometryNodeObjectInfo", "GeometryNodeInstanceOnPoints", "NodeGroupOutput"
     line, info, scatter, output = map(group.nodes.new, kinds)
-    line.inputs["Count"].default_value, line.inputs["Offset"].default_value = 3, (1, 0, 0)
+    viewport, count = map(group.nodes.new, ("GeometryNodeIsViewport", "GeometryNodeSwitch"))
+    count.input_type, line.inputs["Offset"].default_value = "INT", (1, 0, 0)
+    count.inputs["False"].default_value, count.inputs["True"].default_value = 3, 1
     info.inputs["Object"].default_value, info.inputs["As Instance"].default_value = cup, True
-    for start, end in ((line, scatter.inputs["Points"]), (scatter, output.inputs[0])):
+    links = (viewport, count.inputs[0]), (count, line.inputs["Count"]), (line, scatter.inputs["Points"])
+    for start, end in (*links, (scatter, output.inputs[0])):
         group.links.new(start.outputs[0], end)
     group.links.new(info.outputs["Geometry"], scatter.inputs["Instance"])
     new("Scatter", bpy.data.meshes.new("none"), (0, -3, 0)).modifiers.new("", "NODES").node_group = group

@@ -145,6 +145,13 @@ def test_a_hall_or_a_named_sky_stays(tmp_path):
     assert [item.name for item in read_scene(path, "z", "m", {"Sky": {}}).objects[-2:]] == ["Sky", "Hall"]
 
 
+@pytest.mark.parametrize("name", ["Environment", "Sky_Lounge", "Background"])
+def test_a_room_is_no_sky_whatever_its_name(tmp_path, name):
+    meshes = {"Mug": (CORNERS / 10 + 1, BOX_FACES), name: (CORNERS * (6, 5, 3), BOX_FACES)}
+    _, shell = read_scene(writers.write_obj(tmp_path / "a.obj", meshes), "z", "m").objects
+    assert shell.label == name.lower().replace("_", " ")
+
+
 def test_what_makes_a_scene_too_wide_is_named_and_can_be_skipped(tmp_path):
     path = room_with(tmp_path / "a.obj", Ground=((CORNERS - (0.5, 0.5, 2)) * (5000, 5000, 1), BOX_FACES))
     with pytest.raises(InputError, match=r"'Ground' reaches farthest.*skip"):

@@ -94,6 +94,9 @@ def _show_as_rendered() -> None:
             modifier.show_viewport = modifier.show_render
             if modifier.type in ("SUBSURF", "MULTIRES"):
                 modifier.levels = modifier.render_levels
+    for group in bpy.data.node_groups:
+        for link in [link for link in group.links if link.from_node.bl_idname == "GeometryNodeIsViewport"]:
+            group.links.new(group.nodes.new("FunctionNodeInputBool").outputs[0], link.to_socket)
     for particles in bpy.data.particles:
         particles.display_percentage, particles.display_method = 100, "RENDER"
     render = bpy.context.scene.render

@@ -23,7 +23,8 @@ def main(job: dict[str, Any]) -> dict[str, Any]:
         import resource
 
         # What geometry nodes and particles will make cannot be counted beforehand.
-        resource.setrlimit(resource.RLIMIT_DATA, (job["memory"], job["memory"]))
+        limits = (job["memory"], *resource.getrlimit(resource.RLIMIT_DATA))
+        resource.setrlimit(resource.RLIMIT_DATA, (min(set(limits) - {resource.RLIM_INFINITY}),) * 2)
     shown = open_file(job["blend"], job["limits"])
     kinds = bpy.data.objects, bpy.data.meshes, bpy.data.collections, bpy.data.node_groups
     if missing := [item.library.filepath for kind in kinds for item in kind if item.is_missing and item.users]:
@@ -57,7 +58,7 @@ class _Tree:
         counts = {"parts": 0, "triangles": 0}
         for instance in bpy.context.evaluated_depsgraph_get().object_instances:
             item, owner = instance.object, (instance.parent if instance.is_instance else instance.object).original
-            if owner not in wanted:
+            if owner not in wanted or (item.type != "EMPTY" and not item.original.visible_camera):
                 continue
             # Curves and text appear a second time, as instances of type MESH.
             drawn = item.type == "MESH" and instance.show_self and len(item.data.polygons)

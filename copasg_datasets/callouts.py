@@ -140,7 +140,7 @@ class Layout:
 
     def _inside(self, points: np.ndarray) -> np.ndarray:
         """(K,) whether all of (K, P, 2) points are in the picture."""
-        return ((points >= 0) & (points <= self.size)).all(axis=(1, 2))
+        return np.asarray(((points >= 0) & (points <= self.size)).all(axis=(1, 2)))
 
 
 def _covers(boxes: np.ndarray, points: np.ndarray, margin: float = 0.0) -> np.ndarray:

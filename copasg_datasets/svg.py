@@ -5,8 +5,8 @@ Each object's outline and label are in elements with its id as `data-object`. Al
 
 import base64
 import io
-from functools import lru_cache
 from html import escape
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,10 +14,15 @@ from copasg_datasets.callouts import Caption
 from copasg_datasets.figures import CORNER, DOT, EDGE, INK, LETTERS, SHAFT, SHAFT_CORE, Figure, Stroke
 from copasg_datasets.pictures import Color, Picture, object_color
 
+# They stay the same while a slider moves, and go when their picture does.
+_ENCODED: WeakKeyDictionary[Picture, tuple[str, dict[int, str]]] = WeakKeyDictionary()
+
 
 def to_svg(figure: Figure) -> str:
     picture, layout, unit, strokes = figure.picture, figure.layout, figure.unit, figure.strokes()
-    (width, height), (backdrop, paths) = layout.size, _encoded(picture)
+    if picture not in _ENCODED:
+        _ENCODED[picture] = _encoded(picture)
+    (width, height), (backdrop, paths) = layout.size, _ENCODED[picture]
     scale, opacities = width / picture.masks.shape[1], figure.opacities()
     outlines = [
         f'<path data-object="{picture.ids[position]}" d="{path}" color="{css(object_color(picture.ids[position]))}" '
@@ -46,9 +51,8 @@ def css(color: Color) -> str:
     return "#{:02x}{:02x}{:02x}".format(*color)
 
 
-@lru_cache(8)
 def _encoded(picture: Picture) -> tuple[str, dict[int, str]]:
-    """The image as a data address, and each object's path. They stay the same while a slider moves."""
+    """The image as a data address, and each object's path."""
     picture.image.save(file := io.BytesIO(), "JPEG", quality=92, subsampling=0)
     paths = {position: "".join(f"M{_points(line)}Z" for line in lines) for position, lines in picture.outlines.items()}
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}", paths

@@ -4,6 +4,7 @@ Each kind lists the files that it consists of. No folder is ever uploaded whole,
 """
 
 import html
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +30,7 @@ from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
 from copasg_datasets.layout import CONFIGS, LOCK, MANIFEST, RECORD, is_whole, scene_folders, split_names
 from copasg_metrics.folders import MODULES, module_path
-from copasg_models.checkpoints import CARD, RELEASED, SEGMENTER, load_any, release_folder, save_checkpoint
+from copasg_models.checkpoints import CARD, RELEASED, load_any, release_folder, save_checkpoint
 from copasg_models.configuration_copasg import TASK
 from copasg_models.modeling_copasg import BackboneModel, SceneGraphModel
 from copasg_models.privacy import open_repository
@@ -41,8 +42,9 @@ SCENE_FILES = (*(f"{config}.arrow" for config in CONFIGS), RECORD)
 _PICTURE = re.compile(
     r"""(?:!\[[^\]]*\]\(|<img\b[^>]*\bsrc=["'])(?:\./)?([^\s()"']+\.(?:png|jpe?g|gif|svg|webp))""", re.I
 )
-_WEIGHTS = re.compile(r"(\w+_)?config\.json|tokenizer\.json|model[\w-]*\.safetensors(\.index\.json)?")
-_RELEASES = dict.fromkeys([*RELEASED, SEGMENTER])
+_WEIGHTS = re.compile(
+    r"(\w*config|tokenizer|vocab|special_tokens_map)\.json|merges\.txt|model[\w-]*\.safetensors(\.index\.json)?"
+)
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write."
 _RESUME = "Run the same push again: it skips what has arrived."
 # Its header names no file that exists, so `load_dataset` fails instead of loading a part, or a mix of two builds.
@@ -117,7 +119,20 @@ def _weights(folder: Path, prefix: str, repo_id: str, held: ExitStack) -> Files:
     """A model of ours or of `transformers`, without the code and the card, which an app has no use for."""
     is_ours = read_json(folder / "config.json").get("model_type", "").startswith("copasg")
     files: Files = _model(folder, repo_id, held).files if is_ours else {path.name: path for path in folder.iterdir()}
-    return {f"{prefix}/{name}": files[name] for name in sorted(files) if _WEIGHTS.fullmatch(name)}
+    kept = {name: files[name] for name in sorted(files) if _WEIGHTS.fullmatch(name)}
+    if not any(name.endswith(".safetensors") for name in kept):
+        raise InputError(
+            f"{folder} has no model.safetensors. Load the model, and save it again with `save_pretrained`."
+        )
+    for name, file in kept.items():
+        if name.endswith("config.json") and isinstance(file, Path):
+            kept[name] = json.dumps(json.loads(file.read_bytes(), object_hook=_without_paths), indent=2).encode()
+    return {f"{prefix}/{name}": file for name, file in kept.items()}
+
+
+def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
+    """`transformers` notes the folder that each part was loaded from."""
+    return {key: value for key, value in settings.items() if not key.endswith("name_or_path")}
 
 
 def _push(
@@ -146,11 +161,11 @@ def _find(path: str | Path) -> Path:
         if (folder / MANIFEST).is_file() or (folder / "config.json").is_file() or _is_metric(folder):
             return folder
         raise InputError(f"{path} holds no dataset ({MANIFEST}), model (config.json) or metric of copasg.")
-    if str(path) in _RELEASES:
+    if str(path) in RELEASED:
         return release_folder(str(path))
     if str(path) in MODULES:
         return Path(module_path(str(path)))
-    raise InputError(f"'{path}' is not a folder, or one of: {', '.join([*_RELEASES, *MODULES])}.")
+    raise InputError(f"'{path}' is not a folder, or one of: {', '.join([*RELEASED, *MODULES])}.")
 
 
 def _is_metric(folder: Path) -> bool:
@@ -235,7 +250,7 @@ def _model(folder: Path, repo_id: str, held: ExitStack) -> Contents:
     checkpoint = Path(held.enter_context(TemporaryDirectory(prefix="copasg-")))
     save_checkpoint(model, processor, checkpoint)
     header, body = _read_card(folder) if (folder / CARD).is_file() else _new_model_card(model, repo_id)
-    if folder.name in _RELEASES:
+    if folder.name in RELEASED:
         body = body.replace(f'"{folder.name}"', f'"{repo_id}"')
     files: Files = {path.name: path for path in sorted(checkpoint.iterdir())}
     return Contents("model", _card_text(header, body), files | _pictures(folder, body))

@@ -114,7 +114,7 @@ class DatasetPage:
         try:
             before = before._replace(scene=int(before.scene or 0), view=int(before.view or 0))
             now = change(before)
-            moved = {"value": now.scene} if now.scene != before.scene else {}
+            moved: dict[str, Any] = {"value": now.scene} if now.scene != before.scene else {}
             if entering or moved:
                 now = now._replace(focus=None)
                 updates[self.scene] = gr.update(**moved, **_reach(self.browser.scene_count(now.split)))

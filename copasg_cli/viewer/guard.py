@@ -30,6 +30,8 @@ class Guard:
 
     def __init__(self, app: ASGIApp, local: bool = True) -> None:
         self.app, self.local = app, local
+        # The Hub shows a Space in a frame.
+        self.policy = f"{_POLICY}; frame-ancestors 'none'" if local else _POLICY
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -49,7 +51,7 @@ class Guard:
 
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)["Content-Security-Policy"] = _POLICY
+                MutableHeaders(scope=message)["Content-Security-Policy"] = self.policy
             await send(message)
 
         await self.app(scope, receive_again, send_with_policy)

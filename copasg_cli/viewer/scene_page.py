@@ -21,6 +21,7 @@ from copasg_cli.viewer.examples import examples_for
 from copasg_cli.viewer.panels import MOST_ROWS, QUICK, asset, counted, note, panel, reporting, table, working
 from copasg_datasets.graph import SceneGraph
 from copasg_reasoning.database import open_database
+from copasg_reasoning.placement import parse
 from copasg_reasoning.tables import cell_text
 
 _ORBIT = """<div class="orbit"><canvas></canvas><div class="tags"></div><div class="tip" hidden></div>
@@ -110,7 +111,7 @@ class ScenePage:
         yield {self.placed: working("Finding the region."), **self._no_region(key)}
         space = self._space(*key)
         camera = space.scene.frame.camera_to_file(_camera(space.scene, look))
-        region = reasoning.place(space, expression, camera)
+        region = parse(expression)(space, camera, False)
         size = (
             f"{region.volume:.3g} m³ of free space" if region.area is None else f"{region.area:.3g} m² of free surface"
         )

@@ -38,8 +38,10 @@ def make_app(title: str, pages: Mapping[str, Page], local: bool = True) -> FastA
                     page(blocks, tab)
     # In a Space, Gradio's page would add a banner, with fonts from Google.
     blocks.space_id = None
+    # Gradio keeps each visit's last figure, by default for 10,000 visits.
+    blocks.state_session_capacity = 200
     # The theme's fonts are in Gradio's wheel.
-    font = [gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "sans-serif"]
+    font: list[gr.themes.Font | str] = [gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "sans-serif"]
     theme = gr.themes.Base(primary_hue="indigo", neutral_hue="slate", spacing_size="sm", font=font)
     app = FastAPI(openapi_url=None)
     app.add_middleware(Guard, local=local)

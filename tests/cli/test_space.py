@@ -1,5 +1,6 @@
 """`copasg push --space` against the stand-in for the Hub, and the pushed app, started from the pushed files alone."""
 
+import json
 import re
 from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata
@@ -42,6 +43,8 @@ def push(hub, home):
         pool.submit(viewing.save_models, home).result()
         for name in ("model/notes.json", "segmenter/notes.json"):
             (home / name).write_text('"secret"')
+        config = home / "segmenter/config.json"
+        config.write_text(json.dumps(json.loads(config.read_text()) | {"_name_or_path": str(home)}))
         yield lambda *arguments: pool.submit(hub_client.push, *arguments).result()
 
 
@@ -70,6 +73,7 @@ def modules_beyond(requirements):
 def test_a_space_is_private_and_holds_nothing_of_ours_but_its_parts(space, home):
     header = yaml.safe_load(space.files["README.md"].decode().split("---")[1])
     assert space.private and space.sdk == header["sdk"] == "gradio" and header["app_file"] in space.files
+    assert "copasg_model_cards/copasg-segmenter-rgb/trained.safetensors" in space.files
     assert header["sdk_version"] == metadata.version("gradio")
     assert not [path for path, data in space.files.items() if data == b'"secret"' or bytes(home) in data]
     assert all(

@@ -10,6 +10,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import numpy as np
 import psutil
@@ -139,6 +140,8 @@ def test_it_answers_only_its_own_page(viewer, neighbour):
     assert request(viewer, "/config", Host="localhost:9000")[0] == 200
     for headers in ({"Host": "other.test"}, {"Host": "localhost.other.test"}, {"Origin": neighbour.url}):
         assert request(viewer, "/config", **headers)[0] == 403
+    with urlopen(viewer.address) as answer:
+        assert "frame-ancestors 'none'" in answer.headers["Content-Security-Policy"]
 
 
 def test_it_serves_no_file_and_fetches_no_address(viewer, folder, neighbour):

@@ -256,7 +256,7 @@ class Benchmark:
             cache, views = self._filled(encoder, scene), range(len(scene))
             inputs = (cached_inputs(cache, view) | (detections[view]["inputs"] if detections else {}) for view in views)
             # Only the one-pass model could use the intrinsics, and all rows are to get the same.
-            return predict_views(encoder.model, inputs, encoder.dtype, intrinsics=False)
+            return predict_views(pipe.model, inputs, encoder.dtype, intrinsics=False)
 
         return predicted
 

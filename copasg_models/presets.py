@@ -47,8 +47,8 @@ class Preset:
 
     def settings(self, row: str, learning_rate: float, is_trial: bool = False) -> Settings:
         minutes = self.minutes * (TRIAL_SHARE if is_trial else 1)
-        length = {"minutes": minutes, "validations": 1 if is_trial else min(1 + int(minutes // 15), 10)}
-        return Settings(**self.rows[row] | length, learning_rate=learning_rate)
+        validations = 1 if is_trial else min(1 + int(minutes // 15), 10)
+        return Settings(**self.rows[row], minutes=minutes, validations=validations, learning_rate=learning_rate)
 
 
 def rows_of(

@@ -9,7 +9,7 @@ from copasg_reasoning.language import lexicon
 from copasg_reasoning.language.forms import REFUSAL, Form, grammar, nouns_of, parse
 from copasg_reasoning.language.names import Named, Names
 from copasg_reasoning.language.prompts import code_in, conversation
-from copasg_reasoning.language.quantities import read_quantity
+from copasg_reasoning.language.quantities import NUMBERS, read_quantity
 from copasg_reasoning.language.server import server_at
 from copasg_reasoning.language.text import Task, spans
 from copasg_reasoning.schema import Unanswerable
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 UNKNOWN_NOUN, ABSENT_NOUN, LOOSE_NOUN, UNSAID_NOUN, SKIPPED_OBJECT, SKIPPED_QUANTITY = 3.0, 0.5, 1.0, 3.0, 2.0, 3.0
 REFUSING = 0.5
 """The model takes unfamiliar wording for small talk more often than the reverse."""
+
+_BARE_LIMIT = re.compile(
+    rf"\b(within|closer than|nearer than|further than|farther than) (\d|a few|({'|'.join(NUMBERS)})\b)"
+)
 
 
 def writes_freely(llm: str | None, plain: bool) -> bool:
@@ -69,6 +73,8 @@ def choose(task: Task, text: str, proposals: Sequence[tuple[float, str]], names:
         return score - skipped(form) - sum(_doubt(noun, names) + UNSAID_NOUN * (noun not in runs) for noun in nouns)
 
     _, best = max(proposals, key=worth, default=(0, REFUSAL))
+    if best != REFUSAL and not quantities and _BARE_LIMIT.search(text) and re.search(r"\b(Near|Far)\b", best):
+        raise Unanswerable("Give the distance as a number with a unit: m, cm, mm, in, ft or yd.")
     # A request may well give the size of the new object, which is no part of its place.
     if task == "question" and best != REFUSAL and (lost := [one for one in quantities if not _uses(best, one)]):
         raise Unanswerable(f"It is not clear what {lost[0]!r} measures. Say it as in: within {lost[0]} of the door.")

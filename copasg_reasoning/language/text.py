@@ -30,6 +30,9 @@ def plain(text: str) -> str:
     text = re.sub(r"""(?<!\w)(["'])(\w.*?)\1(?!\w)""", r" \2 ", text)
     for sign, unit in (("\"|''", "inches"), ("'(?!s)", "feet"), ("°", "degrees")):
         text = re.sub(rf"(?<=\d) ?(?:{sign})", f" {unit} ", text)
+    # "1-1/2 in" is no range, and "1 500 mm" and "1 ft. 6 in." are one length each.
+    text = re.sub(r"(?<=\d)-(?=\d+/\d)", " ", text)
+    text = re.sub(r"(?<=\b\d) (?=\d{3} ?m)|(?<=ft)\.(?= ?\d)", "", text)
     # A word is the same token in the text and in its form only if a space comes before it in both.
     text = re.sub(r"([(\[])", r" \1 ", text.replace('"', " "))
     text = "".join(character if character.isprintable() else " " for character in text)

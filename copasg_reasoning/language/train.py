@@ -112,7 +112,7 @@ def _export(model: Any, output: Path, progress: dict[str, float]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--steps", type=int, default=1800)
+    parser.add_argument("--steps", type=int, default=1050)
     parser.add_argument("--base", default=BASE, metavar="MODEL", help="a model of the Llama architecture")
     args = parser.parse_args()
     train(args.output, args.steps, args.base)

@@ -1,6 +1,7 @@
 """Training an adapter, on a tiny random model."""
 
 import json
+import shutil
 
 import pytest
 import torch
@@ -38,12 +39,16 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(trained, monkeypatch):
     assert all(torch.equal(whole[key], broken[key]) and whole[key].any() for key in whole)
 
 
-def test_merging_gives_the_weights_that_peft_does(trained):
+def test_merging_gives_the_weights_that_peft_does(trained, monkeypatch, tmp_path):
+    monkeypatch.setattr("copasg_reasoning.language.local.best_dtype", lambda: torch.float32)
+    adapter = shutil.copytree(trained / "whole", tmp_path / "scaled")
+    config = json.loads((adapter / "adapter_config.json").read_text())
+    (adapter / "adapter_config.json").write_text(json.dumps(config | {"lora_alpha": 3 * config["r"]}))
     base = str(trained / "base")
-    ours, before = LocalModel(base, trained / "whole").network.state_dict(), load_pretrained(base)[1].state_dict()
-    theirs = PeftModel.from_pretrained(load_pretrained(base)[1], trained / "whole").merge_and_unload().state_dict()
+    ours, before = LocalModel(base, adapter).network.state_dict(), load_pretrained(base)[1].state_dict()
+    theirs = PeftModel.from_pretrained(load_pretrained(base)[1], adapter).merge_and_unload().state_dict()
     change = sum((theirs[key] - before[key]).float().norm() for key in ours)
-    assert sum((theirs[key] - ours[key]).float().norm() for key in ours) < change / 2
+    assert sum((theirs[key] - ours[key]).float().norm() for key in ours) < change / 100
 
 
 def test_an_adapter_of_a_later_format_is_refused(tmp_path):

@@ -81,6 +81,8 @@ def test_a_label_includes_its_longer_kinds_in_any_case():
 def test_a_question_is_not_answered_without_its_length():
     with pytest.raises(Unanswerable, match="what '3 m' measures"):
         choose("question", "what is 3 m off the sofa", [(0, "List Thing Near sofa")], Names(OBJECTS))
+    with pytest.raises(Unanswerable, match="with a unit"):
+        choose("request", "within 2 paces of the sofa", [(0, "Near sofa")], Names(OBJECTS))
 
 
 def test_a_name_does_not_swallow_a_length():
@@ -106,6 +108,9 @@ def test_a_name_does_not_swallow_a_length():
         ("a couple of feet", 0.6096),
         ("5' 6\"", 1.6764),
         ("1 m 20", 1.2),
+        ("1-1/2 inches", 0.0381),
+        ("1 500 mm", 1.5),
+        ("1 ft. 6 in", 0.4572),
         ("30°", 30),
     ],
 )

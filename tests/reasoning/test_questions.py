@@ -1,0 +1,98 @@
+"""Questions and requests in plain words, with the released model."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from copasg_builders import Space
+from copasg_cli.main import main
+from copasg_datasets import InputError
+from copasg_reasoning import ask, place, to_expression
+from copasg_reasoning.placement import is_expression
+from tests.den import ODD, SCENE, graph
+
+
+@pytest.fixture
+def files(tmp_path):
+    import trimesh
+
+    graph().save(tmp_path / "graph.json")
+    meshes = {item.name: trimesh.Trimesh(item.vertices, item.faces) for item in SCENE.objects[:5]}
+    trimesh.Scene(meshes).export(tmp_path / "den.glb")
+    return str(tmp_path / "graph.json"), str(tmp_path / "den.glb")
+
+
+@pytest.mark.parametrize(
+    ("question", "first_column"),
+    [
+        ("How many mugs are on the table next to the couch?", [2]),
+        ("which lamp isnt on a table", ["Lamp_01"]),
+        ("Seen from the camera, what is left of the sofa?", ["Lamp_01"]),
+        (f"What is {ODD} standing on?", ["Table_01"]),
+        ("what holds 花瓶", ["Table_02"]),
+    ],
+)
+def test_questions_are_answered(question, first_column):
+    assert [row[0] for row in ask(graph(), question).rows] == first_column
+
+
+@pytest.mark.parametrize("question", ["What colour is the sofa?", "What is on the piano?", "Delete all the tables."])
+def test_what_the_graph_cannot_answer_gets_a_note_and_no_query(question):
+    answer = ask(graph(), question)
+    assert answer.note and (answer.query, answer.rows) == (None, [])
+
+
+def test_the_command_shows_the_query_and_the_answer(files, capsys):
+    assert main(["ask", files[0], "how far is the table from the sofa in cm", "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["query"].startswith("MATCH") and printed["rows"] == [["Table_01", "Sofa_01", pytest.approx(50)]]
+
+
+def test_place_takes_words():
+    region = place(Space(SCENE), "put the vase on a table, no more than two feet from the couch")
+    assert region.contains([(3, 2.45, 0.505), (3, 1.85, 0.505), (5.4, 0.6, 0.905)]).tolist() == [True, False, False]
+    with pytest.raises(InputError, match="Nothing in the scene is called 'piano'"):
+        to_expression("next to the piano", SCENE)
+
+
+def test_the_place_command_shows_its_expression(files, capsys):
+    assert main(["place", files[1], "on Table_02", "--up", "z", "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["expression"] == 'on("Table_02")' and printed["area"] == pytest.approx(0.72, rel=0.05)
+
+
+def test_another_model_keeps_to_the_same_grammar():
+    expression = to_expression("put a book on the sofa", SCENE, llm="HuggingFaceTB/SmolLM2-360M-Instruct")
+    assert expression == 'on("sofa")'
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ['on("table"', "on(table", 'onn("table")', 'on "table" & next_to "sofa"', "next_to sofa", 'on["table"]', "1+1"],
+)
+def test_a_mistyped_expression_gets_its_error(typed):
+    assert is_expression(typed)
+    with pytest.raises(InputError, match=r"Cannot read|no predicate"):
+        to_expression(typed, SCENE)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["on the table (near the lamp)", 'on "Table_01"', "table & near the sofa", "left (as I see it) of the sofa"],
+)
+def test_words_may_hold_brackets_and_quotes(typed):
+    assert not is_expression(typed)
+
+
+def test_expressions_and_refusals_load_no_model(files):
+    script = f"""
+import sys
+from copasg_cli.main import main
+assert main(["place", {files[1]!r}, 'on("Table_02")', "--up", "z"]) == 0
+assert main(["place", {files[1]!r}, "near " * 200]) == main(["ask", {files[0]!r}, "why " * 200]) == 2
+assert "torch" not in sys.modules
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stderr.count("at most 500 characters") == 2

@@ -41,15 +41,23 @@ def failure(error: BaseException) -> str:
 
 
 def reporting(output: gr.HTML) -> Callable[[Callable[..., Iterator[dict]]], Callable[..., Iterator[dict]]]:
-    """For an event's function, which yields its updates by component: show its failure in `output`."""
+    """For an event's function, which yields its updates by component: show its failure in `output`.
+
+    Of two messages in quick succession the page may show only the later, so each repeats what the panels hold by then.
+    """
 
     def decorate(function: Callable[..., Iterator[dict]]) -> Callable[..., Iterator[dict]]:
         @wraps(function)
         def reported(*arguments: Any) -> Iterator[dict]:
+            panels: dict[gr.HTML, Any] = {}
             try:
-                yield from function(*arguments)
+                for updates in function(*arguments):
+                    for component, value in updates.items():
+                        if isinstance(component, gr.HTML):
+                            panels[component] = panels.get(component, {}) | value if isinstance(value, dict) else value
+                    yield updates | panels
             except Exception as error:
-                yield {output: failure(error)}
+                yield panels | {output: failure(error)}
 
         return reported
 

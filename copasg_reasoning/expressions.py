@@ -200,7 +200,8 @@ class Expressions(Cursor, ABC):
     def case(self) -> str:
         # Ladybug's own `CASE x WHEN y` takes null to equal null.
         compared = "" if self.at("WHEN") else f"({self.expression()}) = "
-        branches, values = "", []
+        branches = ""
+        values: list[str] = []
         while not values or self.at("WHEN"):
             self.expect("WHEN")
             test = self.closed(self.expression(), "THEN")

@@ -51,8 +51,8 @@ ARCHITECTURES: dict[str, Any] = {
     "boxes": BoxesModel,
     "segmenter": SegmenterModel,
 }
-RELEASED = ("copasg-onepass-rgb", "copasg-onepass-depth", "copasg-dsformer-rgb")
 SEGMENTER = "copasg-segmenter-rgb"
+RELEASED = ("copasg-onepass-rgb", "copasg-onepass-depth", "copasg-dsformer-rgb", SEGMENTER)
 TRAINED = "trained.safetensors"
 CARD = "README.md"
 _MISFIT = "These weights do not fit the model's configuration."

@@ -17,7 +17,7 @@ from transformers.utils import logging
 
 from copasg_datasets.classes import STRUCTURE
 from copasg_datasets.errors import InputError
-from copasg_models.checkpoints import SEGMENTER, release_folder
+from copasg_models.checkpoints import SEGMENTER
 from copasg_models.detection import SAM, Detections, detect, fold_batch_norms, load_sam, replace_timm_backbone
 from copasg_models.inputs import MOST_OBJECTS, fitted, read_masks, resample
 from copasg_models.loading import once
@@ -48,8 +48,8 @@ def find_objects(photo: Image.Image, segmenter: str | Path | None = None) -> Obj
 
 def finder(segmenter: str | Path | None = None) -> Finder:
     """What `segmenter` names. The default is DETR with SAM for things, and our segmenter for the room around them."""
-    if segmenter is not None or not release_folder(SEGMENTER).is_dir():
-        return load_finder(segmenter or DETECTOR)
+    if segmenter is not None:
+        return load_finder(segmenter)
     find_things, find_room = load_finder(DETECTOR), load_finder(SEGMENTER)
     return lambda photo: with_room(find_things(photo), find_room(photo))
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image
 
 from copasg_datasets.errors import InputError
 from copasg_metrics.matching import mask_ious, match_masks
 from copasg_models.cache import fast_dtype
 from copasg_models.checkpoints import SEGMENTER, load_any
 from copasg_models.examples import Example
+from copasg_models.inputs import read_image
 from copasg_models.modeling_segmenter import SegmenterModel
 from copasg_models.processing_copasg import collate
 from copasg_models.processing_segmenter import SegmenterProcessor
@@ -32,8 +32,9 @@ class Segmenter:
     def __init__(self, model: SegmenterModel, processor: SegmenterProcessor, threshold: float = 0.1) -> None:
         self.model, self.processor, self.threshold = model, processor, threshold
 
-    def __call__(self, image: Image.Image, features: torch.Tensor | None = None) -> Segments:
-        """The objects in an RGB image. `features` are the backbone's, if they are at hand."""
+    def __call__(self, image: Any, features: torch.Tensor | None = None) -> Segments:
+        """The objects in a path, a PIL image or an array. `features` are the backbone's, if they are at hand."""
+        image = read_image(image)
         seen = {"pixel_values": self.processor.pixel_values(image)} if features is None else {"features": features}
         return self.from_tensors(self.processor.describe(image) | seen, image.size)
 

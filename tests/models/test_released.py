@@ -5,15 +5,18 @@ import re
 import pytest
 import torch
 from huggingface_hub import ModelCard
+from PIL import Image
 from safetensors.torch import load_file
 
 from copasg_builders.annotation import annotate
 from copasg_builders.rendering.caster import Caster
+from copasg_builders.rendering.placement import place_cameras
 from copasg_builders.rendering.renderer import Renderer
+from copasg_builders.sources.rooms import generate_room
 from copasg_cli.main import main
 from copasg_datasets import Camera, SceneGraph
-from copasg_metrics import score
-from copasg_models import RELEASED, load_model, load_pipeline
+from copasg_metrics import match_masks, score
+from copasg_models import RELEASED, load_model, load_pipeline, load_segmenter
 from copasg_models.checkpoints import TRAINED, release_folder, save_release
 from tests.models.tiny import tiny_model
 from tests.shapes import small_room
@@ -38,6 +41,18 @@ def test_a_released_model_understands_a_plain_room(view, name, angle, distance):
     assert found["mae_angle"] < angle and found["mae_distance"] < distance and found["ap"]["view_right"] > 0.85
 
 
+def test_the_released_segmenter_finds_the_unseen_furniture_of_a_generated_room():
+    scene = generate_room(seed=3, split="test")
+    caster, segmenter, found = Caster(scene), load_segmenter(), []
+    for camera in place_cameras(caster, 2, seed=0):
+        rendering = Renderer(caster).render(camera)
+        masks, labels, _ = segmenter(Image.fromarray(rendering.image).convert("RGBA"))
+        true_labels = [scene.objects[id_].label for id_ in rendering.objects]
+        matches = match_masks(masks, labels, rendering.segmentation, true_labels)
+        found += [position in matches for position in range(len(true_labels))]
+    assert len(found) > 20 and sum(found) > 0.6 * len(found)
+
+
 def test_init_writes_checkpoints_that_predict_as_the_releases_do(view, tmp_path, capsys):
     (tmp_path / RELEASED[2]).write_text("mine")
     assert main(["init", str(tmp_path)]) == 0
@@ -50,7 +65,7 @@ def test_init_writes_checkpoints_that_predict_as_the_releases_do(view, tmp_path,
 
 
 def test_releases_are_small_and_have_cards():
-    assert sum(path.stat().st_size for name in RELEASED for path in release_folder(name).iterdir()) < 30e6
+    assert sum(path.stat().st_size for path in release_folder("").glob("copasg-*/*")) < 30e6
     for name in RELEASED:
         card = ModelCard.load(release_folder(name) / "README.md")
         assert card.data.license == "apache-2.0"

@@ -1,0 +1,46 @@
+"""How many objects the segmenter finds, by their size: `python -m benchmarks.segmenter DATASET [--views 270]`."""
+
+import argparse
+from itertools import chain
+
+import numpy as np
+
+from benchmarks.timing import print_header, print_row
+from copasg_metrics import match_masks
+from copasg_models.cache import Encoder
+from copasg_models.checkpoints import SEGMENTER
+from copasg_models.evaluation import evenly_spaced
+from copasg_models.examples import examples_of, scenes_of
+from copasg_models.segmenter import load_segmenter, score_segments
+
+SIZES = ((0, 256), (256, 4096), (4096, np.inf))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset")
+    parser.add_argument("--segmenter", default=SEGMENTER)
+    parser.add_argument("--views", type=int, default=270)
+    args = parser.parse_args()
+    segmenter = load_segmenter(args.segmenter)
+    places = [(scene, view) for scene in scenes_of([args.dataset], "test") for view in range(len(scene))]
+    examples = list(chain.from_iterable(examples_of([places[at] for at in evenly_spaced(len(places), args.views)])))
+    features = Encoder(segmenter.model, segmenter.processor).features(examples)
+    found = [segmenter(example.photo(), seen["features"]) for example, seen in zip(examples, features)]
+    print(score_segments(found, examples))
+
+    areas, matched = [], []
+    for segments, example in zip(found, examples):
+        objects = example.row["objects"]
+        matches = match_masks(segments.masks, segments.labels, example.masks, objects["label"])
+        areas += objects["area"]
+        matched += [position in matches for position in range(len(objects["area"]))]
+    areas, matched = np.array(areas), np.array(matched)
+    print_header("Pixels", "Share of the objects", "Recall")
+    for least, most in SIZES:
+        these = (areas >= least) & (areas < most)
+        print_row(f"{least} to {most}", f"{these.mean():.0%}", f"{matched[these].mean():.1%}")
+
+
+if __name__ == "__main__":
+    main()

@@ -18,7 +18,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
-from copasg_reasoning.language.prompts import examples_of_forms
+from copasg_reasoning.language.prompts import cue, examples_of_forms
 from copasg_reasoning.language.text import Task, prompt
 
 BASE, REVISION = "HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951"
@@ -61,7 +61,8 @@ class LocalModel:
                 raise InputError(f"Cannot make a grammar for this scene: {matcher.get_error().splitlines()[0]}")
             beams = [_Beam(0.0, (), matcher)]
             done: list[tuple[float, str]] = []
-            tokens, cache = [self._encode(prompt(task, text))], None if self.adapted else self._read_examples(task)
+            tokens = [self._encode((prompt if self.adapted else cue)(task, text))]
+            cache = None if self.adapted else self._read_examples(task)
             for _ in range(MAX_FORM_TOKENS):
                 output = self.network(self._tensor(tokens), cache=cache, use_cache=True, logits_to_keep=1)
                 rows, alive = [], []

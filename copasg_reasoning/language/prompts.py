@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from copasg_datasets.predicates import PREDICATES
 from copasg_reasoning.language.names import Named
-from copasg_reasoning.language.text import Task, prompt
+from copasg_reasoning.language.text import Task
 from copasg_reasoning.placement import EXAMPLE
 from copasg_reasoning.schema import DESCRIPTION
 
@@ -59,9 +59,14 @@ Join them with & (and), | (or) and - (but not). For example: {EXAMPLE}""",
 }
 
 
+def cue(task: Task, text: str) -> str:
+    """What comes before a form, for a model that goes by examples."""
+    return f"{task.title()}: {text}\nForm:"
+
+
 def examples_of_forms(task: Task) -> str:
     """What a model reads first, if it has not been trained to write forms."""
-    return "".join(f"{prompt(task, text)} {form}\n" for text, form in _FORMS[task].items())
+    return "".join(f"{cue(task, text)} {form}\n" for text, form in _FORMS[task].items())
 
 
 def conversation(task: Task, text: str, objects: Sequence[Named]) -> list[dict[str, str]]:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 # What a form loses, in log-probability, for each sign that it has misread the text.
 UNKNOWN_NOUN, ABSENT_NOUN, LOOSE_NOUN, UNSAID_NOUN, SKIPPED_OBJECT, SKIPPED_QUANTITY = 3.0, 0.5, 1.0, 3.0, 2.0, 3.0
-REFUSING = 0.5
-"""The model takes unfamiliar wording for small talk more often than the reverse."""
+REFUSING, UNTRAINED_REFUSING = 0.5, 3.5
+"""Unfamiliar wording is often taken for small talk. An untrained model also favours a refusal for being so short."""
 
 _BARE_LIMIT = re.compile(
     rf"\b(within|closer than|nearer than|further than|farther than) (\d|a few|({'|'.join(NUMBERS)})\b)"
@@ -46,6 +46,8 @@ def read(task: Task, text: str, objects: Sequence[Named], llm: str | None) -> tu
     names = Names(objects, model.is_word)
     text = names.mask(text)
     proposals = model.forms(task, text, grammar(task, text, names.spellings(), model.end))
+    if not model.adapted:
+        proposals = [(score - UNTRAINED_REFUSING * (form == REFUSAL), form) for score, form in proposals]
     return parse(task, choose(task, text, proposals, names)), names
 
 

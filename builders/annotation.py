@@ -41,11 +41,13 @@ def measure(
         view_parameters.append(array)
         steps += more
     _with_progress(in_threads(lambda step: step(), steps, threads), "Measuring relations", len(steps), progress)
-    views = tuple(
-        View(frame.camera_to_file(camera), tuple(map(int, ids)), Relations.from_array(array, ids))
-        for (camera, ids), array in zip(sights, view_parameters)
-    )
+    views = tuple(_view(sight, array, frame) for sight, array in zip(sights, view_parameters))
     return SceneGraph(scene.graph_objects(frame), Relations.from_array(parameters), views, frame.up, frame.unit)
+
+
+def measure_view(scene: Scene, sight: Sight) -> View:
+    """One more view for the graph that `annotate` gives of a scene."""
+    return _view(sight, Geometry(scene).view_parameters(*sight), scene.frame)
 
 
 def annotate(
@@ -92,6 +94,11 @@ def gaps(graph: SceneGraph, file: Frame) -> Iterator[str]:
         )
     if blind := [str(index) for index, view in enumerate(graph.views) if not view.objects]:
         yield f"These cameras see nothing: {', '.join(blind)}. Are they in the file's axes and unit?"
+
+
+def _view(sight: Sight, parameters: np.ndarray, frame: Frame) -> View:
+    camera, ids = sight
+    return View(frame.camera_to_file(camera), tuple(map(int, ids)), Relations.from_array(parameters, ids))
 
 
 def _with_progress(items: Iterable[Item], title: str, total: int, progress: bool) -> list[Item]:

@@ -84,6 +84,14 @@ def camera_of_look(scene: Scene, eye: np.ndarray, target: np.ndarray) -> Camera:
     return Camera.looking_at(origin + eye, origin + target, FOV)
 
 
+def in_frame(scene: Scene, camera: Camera) -> list[int]:
+    """The ids of the objects that reach into a camera's picture. With the walls cut away, none counts as hidden."""
+    across, down, ahead = camera.intrinsic @ camera.extrinsic
+    sides = np.stack([across, camera.width * ahead - across, down, camera.height * ahead - down, ahead])
+    reaches = ((item.vertices @ sides[:, :3].T + sides[:, 3]).max(axis=0) for item in scene.objects)
+    return [id_ for id_, reach in enumerate(reaches) if (reach > 0).all()]
+
+
 def region_rectangles(region: Region) -> np.ndarray:
     """(R, 2, 3) float32: opposite corners of axis-aligned rectangles that make up a region's skin.
 

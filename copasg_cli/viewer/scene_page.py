@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from html import escape
 from typing import Any
@@ -11,8 +12,15 @@ import gradio as gr
 import numpy as np
 
 import copasg_reasoning as reasoning
-from copasg_builders.annotation import measure
-from copasg_builders.proto.dollhouse import MOST_TRIANGLES, camera_of_look, first_look, pieces, region_rectangles
+from copasg_builders.annotation import annotate, measure_view
+from copasg_builders.proto.dollhouse import (
+    MOST_TRIANGLES,
+    camera_of_look,
+    first_look,
+    in_frame,
+    pieces,
+    region_rectangles,
+)
 from copasg_builders.proto.picture import FOV, REGION_COLOR
 from copasg_builders.proto.sets import wanted_terms
 from copasg_builders.proto.space import Space
@@ -40,6 +48,7 @@ class ScenePage:
         The `options` are those of `ask` and `to_expression`.
         """
         self._space = lru_cache(2)(lambda *key: Space(read(*key)))
+        self._viewless = lru_cache(2)(lambda key: annotate(self._space(*key).scene, progress=False))
         self._graph = lru_cache(2)(self._measure)
         self.keys, self.options = keys, options
 
@@ -151,7 +160,8 @@ class ScenePage:
 
     def _measure(self, key: tuple, look: str) -> SceneGraph:
         scene = self._space(*key).scene
-        return measure(scene, [(_camera(scene, look), range(len(scene.objects)))], scene.frame)
+        camera = _camera(scene, look)
+        return replace(self._viewless(key), views=(measure_view(scene, (camera, in_frame(scene, camera))),))
 
 
 def _camera(scene: Scene, look: str) -> Any:

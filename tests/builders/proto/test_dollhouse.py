@@ -8,6 +8,7 @@ from copasg_builders import Scene, SceneObject, Space
 from copasg_builders.appearance import Appearance, Material
 from copasg_builders.proto import dollhouse
 from copasg_builders.proto.dollhouse import pieces, region_rectangles
+from copasg_datasets import Camera
 from tests.shapes import box, boxes, small_room
 
 
@@ -54,3 +55,10 @@ def test_few_rectangles_cover_a_region_exactly():
     np.testing.assert_allclose(rectangles.min(axis=(0, 1)) + space.origin, mesh.bounds[0], atol=1e-5)
     assert len(rectangles) < len(mesh.faces) / 100
     assert region_rectangles(region - region).shape == (0, 2, 3)
+
+
+def test_only_what_reaches_into_the_picture_is_in_frame():
+    scene = small_room()
+    seen = dollhouse.in_frame(scene, Camera.looking_at([2.3, 1.5, 1.2], [0, 1.5, 0.4], 50))
+    names = {scene.objects[id_].name for id_ in seen}
+    assert {"sofa", "west", "floor"} <= names and not names & {"table", "cup", "east", "art"}

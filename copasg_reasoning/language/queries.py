@@ -34,16 +34,28 @@ class _Match:
         self.bound: list[str] = []
 
     def __str__(self) -> str:
-        # Within one MATCH no relationship may serve twice, yet the lamp is among the things on the lamp's table.
-        types = re.findall(r":([\w|]+)", "".join(self.patterns))
-        return self.joined(", " if len(set(types)) == len(types) else " MATCH ")
+        return self.joined(" MATCH " if self._repeats() else ", ")
 
-    def joined(self, joint: str = ", ") -> str:
+    def exists(self) -> str:
+        """A subquery has only one MATCH, so patterns that must stand apart are nested."""
+        if not self._repeats():
+            return f"EXISTS {{ {self.joined()} }}"
+        nested = self.joined(" WHERE EXISTS { MATCH ")
+        return f"EXISTS {{ {nested}" + " }" * len(self._needed())
+
+    def _repeats(self) -> bool:
+        """Within one MATCH no relationship may serve twice, yet the lamp is among the things on the lamp's table."""
+        types = re.findall(r":([\w|]+)", "".join(self.patterns))
+        return len(set(types)) < len(types)
+
+    def _needed(self) -> list[str]:
         # A lone node is needless where a relationship names it too.
         links = "".join(pattern for pattern in self.patterns if "-" in pattern)
-        patterns = [pattern for pattern in dict.fromkeys(self.patterns) if "-" in pattern or pattern not in links]
+        return [pattern for pattern in dict.fromkeys(self.patterns) if "-" in pattern or pattern not in links]
+
+    def joined(self, joint: str = ", ") -> str:
         where = f" WHERE {' AND '.join(self.filters)}" if self.filters else ""
-        return f"MATCH {joint.join(patterns or self.bound[:1])}{where}"
+        return f"MATCH {joint.join(self._needed() or self.bound[:1])}{where}"
 
 
 def to_cypher(form: Form, names: Names, graph: SceneGraph, view: int | None = None) -> str:
@@ -234,7 +246,7 @@ class _Writer:
                 test = self._is(a, present) if present else "false"
             else:
                 self._relate(condition, a, things, match)
-                test = f"EXISTS {{ {match.joined()} }}" if match.patterns else f"({' AND '.join(match.filters)})"
+                test = match.exists() if match.patterns else f"({' AND '.join(match.filters)})"
             tests.append("NOT " * condition.negated + test)
             # Nobody who asks what is not near the sofa means the sofa.
             if condition.negated and condition.relation != "Is" and plain_anchor and ANYTHING in things.nouns:

@@ -87,6 +87,7 @@ def test_lists(rows, form, names):
         ("Count Thing", 10),
         ("Count mugs Or vases", 3),
         ("Count guitars", 0),
+        ("Count Thing Not On Thing Has On cup_01", 8),
         ("Count Thing Nearest table 1", 2),
         ("Count Types Thing On table", 3),
         ("Any cup On table", True),

@@ -24,6 +24,7 @@ class Answer:
     """A query and its result. If the graph cannot answer, `note` says why, and there is no query and no row.
 
     `cut_off` says that there were more rows, and `objects` has the ids of the objects that the rows name.
+    `assumed` has a sentence for each noun that the scene knows only by a wider label.
     """
 
     query: str | None
@@ -32,10 +33,12 @@ class Answer:
     note: str | None = None
     cut_off: bool = False
     objects: tuple[int, ...] = ()
+    assumed: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         shown = "\n".join(map(printable, (self.query or self.note or "").splitlines()))
-        return f"{shown}\n\n{format_table(self.columns, self.rows, self.cut_off)}" if self.query else shown
+        table = [format_table(self.columns, self.rows, self.cut_off)] if self.query else []
+        return "\n\n".join([shown, *table, *map(printable, self.assumed)])
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -59,7 +62,7 @@ def ask(
     graph = graph if isinstance(graph, SceneGraph) else SceneGraph.load(graph)
     with open_database(graph, neo4j, view) as database:
         try:
-            query = _query(graph, question, llm, view, plain)
+            query, assumed = _query(graph, question, llm, view, plain)
             try:
                 if writes_freely(llm, plain):
                     _check_grounds(query, graph)
@@ -70,17 +73,19 @@ def ask(
                 raise InputError(f"The model wrote:\n  {printable(query[:1000])}\n{error}") from error
         except Unanswerable as reason:
             return Answer(None, note=str(reason))
-    return Answer(query, result.columns, result.rows, None, result.cut_off, result.objects)
+    return Answer(query, result.columns, result.rows, None, result.cut_off, result.objects, assumed)
 
 
-def _query(graph: SceneGraph, question: str, llm: str | None, view: int | None, plain: bool) -> str:
+def _query(
+    graph: SceneGraph, question: str, llm: str | None, view: int | None, plain: bool
+) -> tuple[str, tuple[str, ...]]:
     if writes_freely(llm, plain):
         if query := free_reply("question", question, graph.objects, llm):
-            return query
+            return query, ()
     else:
         form, names = read("question", question, graph.objects, llm)
         if form.head != REFUSAL:
-            return to_cypher(form, names, graph, view)
+            return to_cypher(form, names, graph, view), tuple(names.assumptions())
     raise Unanswerable(CANNOT_ANSWER)
 
 

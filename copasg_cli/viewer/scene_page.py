@@ -141,7 +141,7 @@ class ScenePage:
         yield {self.answer: working(f"Writing the query. {_LOADING}")}
         found = reasoning.ask(graph, question, view=0, **self.options)
         yield {self.query: found.query or ""} | (
-            {self.answer: note(found.note)} if found.note else self._rows(found, key)
+            {self.answer: note(found.note)} if found.note else self._rows(found, key, found.assumed)
         )
 
     def _run_query(self, query: str, look: str, *key: Any) -> Iterator[dict]:
@@ -151,11 +151,10 @@ class ScenePage:
             found = database.query(query)
         yield self._rows(found, key)
 
-    def _rows(self, found: Any, key: tuple) -> dict:
+    def _rows(self, found: Any, key: tuple, remarks: Sequence[str] = ()) -> dict:
         rows = ("".join(f"<td>{escape(cell_text(cell))}</td>" for cell in row) for row in found.rows[:MOST_ROWS])
-        html = note(f"{'Over ' if found.cut_off else ''}{counted(len(found.rows), 'row')}.") + table(
-            found.columns, rows, len(found.rows)
-        )
+        size = f"{'Over ' if found.cut_off else ''}{counted(len(found.rows), 'row')}."
+        html = note(" ".join([size, *remarks])) + table(found.columns, rows, len(found.rows))
         return {self.answer: html, self.orbit: {"key": key, "answer": list(found.objects)}}
 
     def _measure(self, key: tuple, look: str) -> SceneGraph:

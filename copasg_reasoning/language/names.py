@@ -54,6 +54,7 @@ class Names:
         self._kinds = [lexicon.kinds_of_head(label) or lexicon.kinds_of_head(name) for label, name in self._stems]
         self._aliases: dict[str, str] = {}
         self._found: dict[str, Match] = {}
+        self._required: dict[str, Match] = {}
 
     def mask(self, text: str) -> str:
         """The text as the model reads it. Each long or odd name in it becomes one harmless word, so it stays data."""
@@ -101,6 +102,7 @@ class Names:
         `counted`: one sofa is no reason to say that there is a velvet sofa.
         """
         matches = [self.find(noun) for noun in nouns]
+        self._required.update(zip(nouns, matches))
         for match in matches:
             own = {word for at in match.positions for word in (*self._labels[at], *self._names[at])}
             words = {word for word in match.ignored if word in UNRECORDED or (counted and word not in _IDLE)} - own
@@ -112,6 +114,15 @@ class Names:
         labels = sorted({item.label for item in self.objects})
         known = ", ".join(map(repr, labels[:_SHOWN_LABELS])) + " and more" * (len(labels) > _SHOWN_LABELS)
         raise Unanswerable(f"Nothing in the scene is called {self._aliases.get(nouns[0], nouns[0])!r}. It has {known}.")
+
+    def assumptions(self) -> Iterator[str]:
+        """A sentence for each required noun that is narrower than all that the scene knows of its objects."""
+        for noun, match in self._required.items():
+            kinds = lexicon.below(lexicon.kinds_of(key_of(noun)[len(match.ignored) :]))
+            known = [self._kinds[at] | lexicon.kinds_of_head(self._stems[at][1]) for at in match.positions]
+            if kinds and known and not any(kinds & own for own in known):
+                labels = " or ".join(sorted({repr(self.objects[at].label) for at in match.positions}))
+                yield f"The scene does not record which {labels} is a kind of {noun!r}, so each one counted."
 
     def titles(self, positions: Sequence[int]) -> tuple[list[str], list[str]]:
         """The labels whose objects are all among these, and the names of the rest."""

@@ -44,6 +44,12 @@ def test_what_the_graph_cannot_answer_gets_a_note_and_no_query(question):
     assert answer.note and (answer.query, answer.rows) == (None, [])
 
 
+def test_a_noun_that_is_narrower_than_the_label_is_not_answered_silently():
+    answer = ask(graph(), "how many desks are there")
+    assert answer.rows == [[2]] and "which 'table' is a kind of 'desks'" in str(answer)
+    assert ask(graph(), "how many couches are there").assumed == ()
+
+
 def test_the_command_shows_the_query_and_the_answer(files, capsys):
     assert main(["ask", files[0], "how far is the table from the sofa in cm", "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)

@@ -116,7 +116,7 @@ def as_markdown(results: Mapping[str, Any]) -> str:
         "### Differences in mAP, on the same resamples",
         _table(
             ["Table", "Of", "Over", "Difference"],
-            ([one["table"], one["of"], one["over"], _cell(one, "map", form="+.1f")] for one in results["differences"]),
+            ([one["table"], one["of"], one["over"], _cell(one, "map", form="+z.1f")] for one in results["differences"]),
             words=3,
         ),
         "### Training",
@@ -130,7 +130,7 @@ def _table_2(rows: Mapping[str, Any]) -> str:
     head = [f"{_PROTOCOLS[protocol]} {'mAP' if key == 'map' else 'ng-mR@1000'}" for protocol, key in columns]
     lines = [[TITLES[row], *(_cell(found[one], key) for one, key in columns)] for row, found in rows.items()]
     ceilings = [_cell(rows["onepass"][one], "ng_mr_ceiling") if key == "ng_mr" else "100.0" for one, key in columns]
-    return _table(["Model", *head], [*lines, ["A perfect model", *ceilings]])
+    return _table(["Model", *head], [*lines, ["Perfect masks and relations", *ceilings]])
 
 
 def _table_3(rows: Mapping[str, Any]) -> list[str]:

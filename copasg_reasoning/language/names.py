@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from copasg_builders.sources.naming import factory_of
 from copasg_reasoning.language import lexicon
 from copasg_reasoning.language.lexicon import Key, key_of
 from copasg_reasoning.language.quantities import unit_of
@@ -48,9 +49,8 @@ class Names:
         self.objects, self._is_word = objects, is_word
         self._labels = [key_of(item.label) for item in objects]
         self._names = [key_of(item.name) for item in objects]
-        self._stems = [
-            (_without_serial(label), _without_serial(name)) for label, name in zip(self._labels, self._names)
-        ]
+        titles = [key_of(factory_of(item.name) or item.name) for item in objects]
+        self._stems = [(_without_serial(label), _without_serial(name)) for label, name in zip(self._labels, titles)]
         self._kinds = [lexicon.kinds_of_head(label) or lexicon.kinds_of_head(name) for label, name in self._stems]
         self._aliases: dict[str, str] = {}
         self._found: dict[str, Match] = {}

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,7 @@ from copasg_builders import Space
 from copasg_cli.main import main
 from copasg_datasets import InputError
 from copasg_reasoning import ask, place, to_expression
+from copasg_reasoning.language.names import Names
 from copasg_reasoning.placement import is_expression
 from tests.den import ODD, SCENE, graph
 
@@ -48,6 +50,15 @@ def test_a_noun_that_is_narrower_than_the_label_is_not_answered_silently():
     answer = ask(graph(), "how many desks are there")
     assert answer.rows == [[2]] and "which 'table' is a kind of 'desks'" in str(answer)
     assert ask(graph(), "how many couches are there").assumed == ()
+
+
+def test_infinigens_names_tell_kinds_that_its_labels_do_not():
+    factories = {"TVStand": "shelf", "SimpleBookcase": "shelf", "SimpleDesk": "table", "CoffeeTable": "table"}
+    names = Names(
+        [SimpleNamespace(name=f"{f}Factory(31).spawn_asset(7)", label=label) for f, label in factories.items()]
+    )
+    found = [names.require([noun]) for noun in ("tv stand", "bookcase", "desk", "coffee table", "shelves")]
+    assert found == [[0], [1], [2], [3], [0, 1]] and not list(names.assumptions())
 
 
 def test_the_command_shows_the_query_and_the_answer(files, capsys):

@@ -134,6 +134,14 @@ def limits(folder, _):
         gltf.node("ball", mesh=mesh, translation=[number % 14, 0, number // 14])
     annotating(f"{count * len(ball.faces) / 1e6:.0f} million triangles", [gltf.save(folder / "balls.glb")], folder)
 
+    gltf, ball = Gltf(), trimesh.creation.icosphere(8, radius=0.4)
+    mesh, count = gltf.mesh(gltf.primitive(ball.vertices, ball.faces)), 39
+    for number in range(count):
+        gltf.node("ball", mesh=mesh, translation=[number % 7, 0.4, number // 7])
+    gltf.box("floor", (-2, -0.1, -2), (8, 0, 7))
+    title = f"{count * len(ball.faces) / 1e6:.0f} million triangles"
+    building(title, [gltf.save(folder / "balls.glb")], folder, "--views", 3)
+
 
 PARTS = {part.__name__: part for part in (triangles, objects, views, scenes, limits)}
 

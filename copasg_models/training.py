@@ -27,6 +27,7 @@ from copasg_models.checkpoints import load_any, load_trained, new_model, save_ch
 from copasg_models.evaluation import evenly_spaced
 from copasg_models.examples import scenes_of
 from copasg_models.modeling_copasg import BackboneModel
+from copasg_models.optimizers import optimizers_of
 from copasg_models.settings import Settings
 from copasg_models.tasks import task_of
 
@@ -100,7 +101,8 @@ class Run:
         for name, weight in self.model.named_parameters():
             weight.requires_grad_(name in self.weights)
         self.average = {name: weight.detach().clone() for name, weight in self.weights.items()}
-        self.optimizers = [accelerator.prepare(optimizer) for optimizer in _optimizers(self.weights, settings)]
+        optimizers = optimizers_of(self.weights.values(), settings.weight_decay)
+        self.optimizers = [accelerator.prepare(optimizer) for optimizer in optimizers]
         self.progress = Progress()
         if state:
             self._restore(state)
@@ -271,19 +273,6 @@ def _starting_model(settings: Settings) -> tuple[Any, Any]:
     if settings.processor:
         raise InputError("With `start_from`, the processor is that model's. Remove the setting `processor`.")
     return load_any(settings.start_from, **settings.model)
-
-
-def _optimizers(weights: dict[str, torch.nn.Parameter], settings: Settings) -> list[torch.optim.Optimizer]:
-    """Muon, which learns more from each sample, for the wide matrices, and AdamW for the rest."""
-    wide = {name for name, weight in weights.items() if weight.ndim == 2 and min(weight.shape) >= 24}
-    matrices = [weight for name, weight in weights.items() if name in wide]
-    others = [weight for name, weight in weights.items() if name not in wide]
-    optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True)]
-    if matrices:
-        optimizers.append(
-            torch.optim.Muon(matrices, weight_decay=settings.weight_decay, adjust_lr_fn="match_rms_adamw")
-        )
-    return optimizers
 
 
 @contextmanager

@@ -101,7 +101,7 @@ PRESETS = {
         hours=6,
         # Two workers take four rounds for seven rows, and eleven for 21 trials. The rest is for caching and scoring.
         row_share=1 / 6,
-        learning_rates=(1.5e-3, 4e-3, 1e-2),
+        learning_rates=(3e-3, 6e-3, 1.2e-2),
         scenes=30,
         workers=2,
     ),

@@ -29,10 +29,15 @@ _NO_PHOTO = re.compile(r"(^|\.)graph\.(png|jpe?g)$|\.(masks|depth)\.png$", re.IG
 _LOSSLESS = (".png", ".tif", ".tiff", ".bmp", ".pgm")
 _ENDINGS = {"masks": "[._-]masks?$", "depth": "[._-]depths?$"}
 """What the stem of a file of each kind may add to its image's name."""
+_PHOTO_ENDING = "[._-](colou?r|rgb)$"
+"""What the stem of an RGB-D frame's photo has in place of those."""
 
 
-def list_images(arguments: Sequence[str]) -> list[Path]:
-    """The files named, and the images directly in the folders named, each once."""
+def list_images(arguments: Sequence[str], companions: Iterable[str | None] = ()) -> list[Path]:
+    """The files named, and the images directly in the folders named, each once.
+
+    `companions` are the folders of masks and depth maps. There, room.png beside room.jpg is one of those.
+    """
     images = []
     for path in map(Path, arguments):
         if path.is_dir():
@@ -43,14 +48,37 @@ def list_images(arguments: Sequence[str]) -> list[Path]:
     if not images:
         raise InputError(f"There is no image in {', '.join(arguments)}. Subfolders are not searched.")
     images = list({os.path.abspath(image): image for image in images}.values())
-    names = {(image.parent, name.lower()) for image in images for name in (image.name, image.stem)}
-    return [image for image in images if not _accompanies(image, names)]
+    names = {(image.parent, name) for image in images for name in _names_of(image)}
+    twins = {file for folder in companions if folder and Path(folder).is_dir() for file in _twins(Path(folder))}
+    return [image for image in images if image.resolve() not in twins and not _accompanies(image, names)]
+
+
+def _twins(folder: Path) -> list[Path]:
+    """Each room.png beside a room.jpg, unless a file such as room.png.masks.png shows that it is a photo too."""
+    files = _files(folder, (*IMAGE_SUFFIXES, ".npy", ".json"))
+    photos = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES and not _is_lossless(file)]
+    names, owners = {name for photo in photos for name in _names_of(photo)}, set(map(_owner, files))
+    twins = (file for file in files if _is_lossless(file) and file.stem.lower() in names)
+    return [file.resolve() for file in twins if file.name.lower() not in owners]
+
+
+def _owner(file: Path) -> str:
+    return re.sub("|".join(_ENDINGS.values()), "", file.stem.lower())
+
+
+def _names_of(image: Path) -> list[str]:
+    """What a file that goes with the image may be named after, the most exact first."""
+    return [image.name.lower(), image.stem.lower(), re.sub(_PHOTO_ENDING, "", image.stem.lower())]
+
+
+def _is_lossless(file: Path) -> bool:
+    return file.suffix.lower() in _LOSSLESS
 
 
 def _accompanies(file: Path, names: Container[tuple[Path, str]]) -> bool:
     """Whether it is room_mask.png, or the like, beside one of the `names`. Alone, face_mask.png is a photo."""
-    owner, endings = re.subn("|".join(_ENDINGS.values()), "", file.stem.lower())
-    return bool(endings) and file.suffix.lower() in _LOSSLESS and (file.parent, owner) in names
+    owner = _owner(file)
+    return owner != file.stem.lower() and _is_lossless(file) and (file.parent, owner) in names
 
 
 class Companions:
@@ -63,7 +91,9 @@ class Companions:
         self.source, self.kind = Path(source) if source else None, kind
         self.by_name: dict[str, list[Path]] | None = None
         self.files = [self.source] if self.source else []
-        self.names = Counter(name for image in images for name in (image.name.lower(), image.stem.lower()))
+        saved = output_names(images)
+        self.names_of = {image: [*_names_of(image), name.lower()] for image, name in zip(images, saved)}
+        self.names = Counter(name for names in self.names_of.values() for name in set(names))
         if self.source and not self.source.exists():
             raise InputError(f"Cannot read {source}: there is no such file or folder.")
         if self.source and self.source.is_dir():
@@ -86,7 +116,8 @@ class Companions:
     def of(self, image: Path) -> Path | None:
         if self.by_name is None:
             return self.source
-        name = image.name.lower() if image.name.lower() in self.by_name else image.stem.lower()
+        present = [name for name in self.names_of[image] if name in self.by_name]
+        name = min(present, key=self.names.__getitem__, default="")
         files = self.by_name.get(name, [])
         if len(files) != 1:
             found = " and ".join(file.name for file in files) or "none"

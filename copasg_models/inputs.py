@@ -98,8 +98,9 @@ def read_depth(depth: Any, unit: str | None = None) -> np.ndarray:
     if unit not in METRES_PER_UNIT:
         raise InputError(f"The depth unit must be one of {', '.join(METRES_PER_UNIT)}, not {unit!r}.")
     # Sensors mark a missing reading with 0, NaN, infinity or the largest 16-bit number.
+    array = array.astype(np.float32)
     measured = (array > 0) & (array < np.inf) & (array != 65535)
-    metres = np.where(measured, array * np.float32(METRES_PER_UNIT[unit]), 0).astype(np.float32)
+    metres = np.where(measured, array * np.float32(METRES_PER_UNIT[unit]), 0)
     if not measured.any():
         raise InputError("The depth map has no positive value.")
     values = metres[measured]

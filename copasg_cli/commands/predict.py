@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    images = list_images(args.images)
+    images = list_images(args.images, [args.masks, args.depth])
     masks, depths = Companions(args.masks, "masks", images), Companions(args.depth, "depth", images)
     outputs, fused = _plan(args, images, [*masks.files, *depths.files])
     if args.depth_unit and not args.depth:

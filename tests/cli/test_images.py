@@ -35,6 +35,29 @@ def test_masks_and_depth_maps_may_lie_beside_their_photos(touch):
     assert [Companions(".", kind, images).of(photo) for kind in ("depth", "masks")] == [depth, masks]
 
 
+@pytest.mark.parametrize(
+    "files", ["frame-0.color.png frame-0.depth.png", "0_rgb.jpg 0_depth.png", "0_rgb.jpg 0.png", "a.jpg a.png"]
+)
+def test_rgbd_frames_in_one_folder(touch, files):
+    photo, depth = touch(files)
+    assert list_images(["."], [None, str(Path.cwd())]) == [photo]
+    assert Companions(".", "depth", [photo]).of(photo) == depth
+
+
+def test_a_png_beside_a_jpeg_is_a_photo_if_the_masks_are_elsewhere_or_it_has_its_own(touch):
+    photos = touch("a.jpg a.png")
+    assert list_images(["."], ["masks"]) == photos
+    masks = touch("a.jpg.masks.png a.png.masks.png")
+    assert list_images(["."], ["."]) == photos
+    assert list(map(Companions(".", "masks", photos).of, photos)) == masks
+
+
+def test_saved_masks_of_images_with_one_name_can_be_passed_back(touch):
+    images = touch("one/a.jpg two/a.jpg two/b.jpg")
+    saved = touch(" ".join(f"out/{name}.masks.png" for name in output_names(images)))
+    assert list(map(Companions("out", "masks", images).of, images)) == saved
+
+
 def test_names_grow_only_as_far_as_needed(touch):
     images = touch("one/a.jpg one/a.png one/b.jpg one/c.jpg two/c.jpg")
     assert output_names(images) == ["a.jpg", "a.png", "b", "one-c.jpg", "two-c.jpg"]

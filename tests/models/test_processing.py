@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from copasg_datasets import InputError
 from copasg_models import SceneGraphProcessor
 from copasg_models.descriptors import pixels_of
-from copasg_models.inputs import read_masks
+from copasg_models.inputs import read_depth, read_masks
 from copasg_models.modeling_copasg import Views
 from tests.models.tiny import PROCESSOR, made_up_view
 
@@ -88,6 +88,11 @@ def test_depth_in_every_form_is_the_same(tmp_path):
         found, expected = DEPTH.prepare(depth, IDS, depth_unit=unit), DEPTH.prepare(METRES, IDS)
         assert_close(found["pixel_values"], expected["pixel_values"], atol=1e-3, rtol=0)
         assert_close(found["points"][:, -4:, 4], expected["points"][:, -4:, 4], atol=1e-5, rtol=0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_depth_in_half_precision_is_read_without_overflow():
+    assert read_depth(np.full((2, 2), 1500, np.float16), "mm") == pytest.approx(1.5)
 
 
 @pytest.mark.parametrize("missing", [np.nan, np.inf, -1])

@@ -255,8 +255,7 @@ class Benchmark:
         def predicted(scene: SceneCopy, detections: Sequence[Detection] | None) -> Iterator[Predicted]:
             cache, views = self._filled(encoder, scene), range(len(scene))
             inputs = (cached_inputs(cache, view) | (detections[view]["inputs"] if detections else {}) for view in views)
-            # Only the one-pass model could use the intrinsics, and all rows are to get the same.
-            return predict_views(pipe.model, inputs, encoder.dtype, intrinsics=False)
+            return predict_views(pipe.model, inputs, encoder.dtype)
 
         return predicted
 

@@ -170,7 +170,7 @@ class OnePassConfig(SceneGraphConfig):
     """Widths of a patch, a point, an object and a pair, and the number of blocks in each round among the objects.
 
     feature_dropout: the share of the backbone's channels that a training view loses.
-    hide_intrinsics: the share of training views that go without their intrinsics.
+    hide_intrinsics: the share of training views that go without their intrinsics. At 1, the model never uses any.
     mirror_average: predict each view as it is and mirrored, and average the two.
     """
 

@@ -1,5 +1,8 @@
 """The pieces that several models are built from."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -98,6 +101,17 @@ class RelationHeads(nn.Module):
         """(..., 2, P) logits and (..., outputs, P) values."""
         shape = (-1, self.predicates)
         return self.flags(pairs).float().unflatten(-1, shape), self.values(pairs).float().unflatten(-1, shape)
+
+
+def bounded_parameters(values: Tensor, predicates: Sequence[Mapping[str, Any]]) -> Tensor:
+    """(..., P) parameters from a head's values, in which each angle is the one whose cosine is the value's sigmoid.
+
+    The paper's loss on the cosine cannot tell an angle from its negative, so a model with no other loss needs this.
+    """
+    is_angle = torch.tensor([predicate["kind"] == "angle" for predicate in predicates], device=values.device)
+    # The half-angle formula is exact near 0.
+    degrees = 2 * (functional.logsigmoid(-values) / 2).exp().mul(0.5**0.5).asin().rad2deg()
+    return torch.where(is_angle, degrees, values)
 
 
 def box_features(boxes: Tensor, frame: Tensor) -> Tensor:

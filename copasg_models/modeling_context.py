@@ -12,7 +12,15 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 
 from .configuration_copasg import LABEL_MODES, ContextConfig
-from .layers import BOX_FEATURES, BOX_PAIR_FEATURES, RelationHeads, box_features, box_pair_features, mlp
+from .layers import (
+    BOX_FEATURES,
+    BOX_PAIR_FEATURES,
+    RelationHeads,
+    bounded_parameters,
+    box_features,
+    box_pair_features,
+    mlp,
+)
 from .modeling_copasg import Prediction, SceneGraphModel, Views
 from .trees import DownwardLSTM, Forest
 
@@ -78,8 +86,8 @@ class ContextModel(SceneGraphModel):
         with torch.autocast(logits.device.type, enabled=False):
             of_subjects = torch.einsum("bsc,cdmp->bsdmp", classes, self.frequency_bias.float())
             logits = logits + torch.einsum("bsdmp,bod->bsomp", of_subjects, classes)
-        units = values.new_tensor([45 if predicate["kind"] == "angle" else 1 for predicate in self.config.predicates])
-        return Prediction(logits, (values[..., 0, :] + 1) * units, class_logits, views.pairs)
+        parameters = bounded_parameters(values[..., 0, :] + 1, self.config.predicates)
+        return Prediction(logits, parameters, class_logits, views.pairs)
 
     def _decode(self, objects: Tensor, forest: Forest) -> Tensor:
         """(B, N, classes) logits. Each object is told the class that was chosen for the one before it."""

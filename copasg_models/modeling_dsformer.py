@@ -8,7 +8,7 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 
 from .configuration_copasg import LABEL_MODES, DSFormerConfig
-from .layers import Block, RelationHeads, mlp
+from .layers import Block, RelationHeads, bounded_parameters, mlp
 from .modeling_copasg import Prediction, SceneGraphModel, Views, class_loss
 
 _VALUES_AT_ONCE = 2**18
@@ -52,9 +52,8 @@ class DSFormerModel(SceneGraphModel):
 
         view, subject, object_ = where.T
         count = len(config.predicates)
-        is_angle = torch.tensor([predicate["kind"] == "angle" for predicate in config.predicates], device=values.device)
         logits = flags.new_zeros(*pairs.shape, len(LABEL_MODES), count).index_put((view, subject, object_), flags)
-        values = torch.where(is_angle, _degrees(values[:, 0]), values[:, 0])
+        values = bounded_parameters(values[:, 0], config.predicates)
         parameters = values.new_zeros(*pairs.shape, count).index_put((view, subject, object_), values)
         ends = view[:, None].expand(-1, 2), where[:, 1:]
         votes = classes.new_zeros(pairs.shape[:2]).index_put(ends, classes.new_ones(()), accumulate=True)
@@ -102,11 +101,6 @@ def patch_ranks(shares: Tensor) -> Tensor:
     spread = torch.arange(count, device=shares.device) * 0.618034 % 1
     ranks = (shares * (1 + spread)).argsort(descending=True).argsort()
     return torch.where(shares > 0, ranks, count) + spread
-
-
-def _degrees(logits: Tensor) -> Tensor:
-    """The angle whose cosine is the sigmoid of `logits`, by the half-angle formula, which is exact near 0."""
-    return 2 * (functional.logsigmoid(-logits) / 2).exp().mul(0.5**0.5).asin().rad2deg()
 
 
 def _sample(views: Views, count: int, overlap_odds: float) -> Tensor:

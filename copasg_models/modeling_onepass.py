@@ -44,6 +44,8 @@ class OnePassModel(SceneGraphModel):
         if self.training:
             shown = torch.rand_like(views.intrinsics[:, :1]) >= self.config.hide_intrinsics
             return self._relate(replace(views, intrinsics=views.intrinsics * shown), labels, bool(torch.rand(()) < 0.5))
+        if self.config.hide_intrinsics >= 1:
+            views = replace(views, intrinsics=torch.zeros_like(views.intrinsics))
         plain = self._relate(views, labels, mirrored=False)
         if not self.config.mirror_average:
             return plain

@@ -68,6 +68,8 @@ def rows_of(
         settings = row(architecture, **model, modality="depth", backbone_layers=last_layer)
         return settings | {"processor": shared.get("processor", {}) | depth_processor}
 
+    # Only the one-pass model could use the intrinsics, and all rows are to get the same.
+    onepass = onepass | {"hide_intrinsics": 1.0}
     return {
         "motifs": row("motifs", **context),
         "vctree": row("vctree", **context),

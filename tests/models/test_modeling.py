@@ -9,8 +9,8 @@ from torch.testing import assert_close
 from copasg_datasets import InputError
 from copasg_datasets.predicates import INDEX
 from copasg_models import DSFormerConfig, OnePassConfig, new_model
+from copasg_models.layers import bounded_parameters
 from copasg_models.losses import angle_loss, distance_loss, flag_loss
-from copasg_models.modeling_dsformer import _degrees
 from tests.models.tiny import MODELS, made_up_view, tiny_model
 
 
@@ -79,8 +79,30 @@ def test_equations_1_and_2():
     assert distance_loss(predicted, true, holds) == approx((0.125 / 2 + 2.5 / 4) / 2)
 
 
-def test_dsformer_predicts_the_cosine_through_a_sigmoid():
-    assert _degrees(torch.tensor([0.0, 30.0, -30.0])).tolist() == approx([60, 0, 90], abs=1e-3)
+def test_an_angles_cosine_is_a_sigmoid():
+    predicates = [{"kind": "angle"}] * 3 + [{"kind": "distance"}]
+    assert bounded_parameters(torch.tensor([0.0, 30, -30, 2]), predicates).tolist() == approx([60, 0, 90, 2], abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["dsformer", "motifs", "vctree"])
+@pytest.mark.parametrize("value", [-3.0, 3.0])
+def test_no_angle_that_the_cosine_loss_sees_is_clipped_afterwards(kind, value):
+    model, processor = tiny_model(kind)
+    torch.nn.init.zeros_(model.heads.values[-1].weight)
+    torch.nn.init.constant_(model.heads.values[-1].bias, value)
+    angles = run(model, processor, made_up_view()).parameters[0, 0, 1, :10]
+    assert angles.min() > 5 and angles.max() < 89
+
+
+@pytest.mark.parametrize("kind", ["rgb", "depth"])
+def test_a_model_that_never_trains_with_intrinsics_ignores_them(kind):
+    model, processor = tiny_model(kind)
+    inputs = processor(*made_up_view(modality=kind))
+    told = {**inputs, "intrinsics": torch.tensor([[0.7, 0.7, 0, 0]])}
+    with torch.no_grad():
+        assert not torch.equal(model(**inputs).logits, model(**told).logits)
+        model.config.hide_intrinsics = 1.0
+        assert torch.equal(model(**inputs).logits, model(**told).logits)
 
 
 def test_weighted_flags_stay_calibrated_and_ignored_ones_do_not_count():

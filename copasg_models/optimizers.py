@@ -28,7 +28,7 @@ class Muon(torch.optim.Muon):
     """
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             by_shape = defaultdict(list)
             for weight in group["params"]:
@@ -52,7 +52,8 @@ def _orthogonalised(matrices: torch.Tensor, group: dict[str, Any]) -> torch.Tens
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalised(matrices.mT, group).mT
     linear, cubic, quintic = group["ns_coefficients"]
-    matrices = torch.nn.functional.normalize(matrices, dim=(1, 2), eps=group["eps"]).to(fast_dtype(matrices.device))
+    norms = torch.linalg.matrix_norm(matrices, keepdim=True).clamp(min=group["eps"])
+    matrices = (matrices / norms).to(fast_dtype(matrices.device))
     for _ in range(group["ns_steps"]):
         gram = matrices @ matrices.mT
         matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear)

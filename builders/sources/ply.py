@@ -1,5 +1,7 @@
 """PLY meshes whose faces or vertices carry instance ids, with the label files of Replica, ScanNet and their kin."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -64,16 +66,17 @@ def _instances(
     path: Path, vertex: Table, face: Table, corners: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray | None, dict[int, str]]:
     """Each polygon's instance id, if there are any, and the labels of the ids."""
-    groups = _beside(path, "*aggregation.json", "*segments_anno.json", "*semseg*.json").get("segGroups", [])
+    annotation = next(_beside(path, "aggregation|segments_anno|semseg|info_semantic"), {})
+    groups = annotation.get("segGroups", [])
     labels = {int(group.get("objectId", group.get("id"))): str(group["label"]) for group in groups}
-    replica = _beside(path, "*info_semantic.json").get("objects", [])
-    labels |= {int(entry["id"]): str(entry["class_name"]) for entry in replica}
+    labels |= {int(entry["id"]): str(entry["class_name"]) for entry in annotation.get("objects", [])}
     if (ids := _ids(face)) is not None:
         return ids, labels
     ids = _ids(vertex)
     if ids is None and groups:
-        segments = _beside(path, "*segs*.json", "*segments.json").get("segIndices", [])
-        if len(segments) != len(vertex["x"]):
+        choices = (file.get("segIndices", []) for file in _beside(path, "v?segs|segments"))
+        segments = next((choice for choice in choices if len(choice) == len(vertex["x"])), None)
+        if segments is None:
             raise InputError(f"{path} needs the segs.json that has one segment for each of its vertices, beside it.")
         owners = {
             segment: int(group.get("objectId", group.get("id"))) for group in groups for segment in group["segments"]
@@ -98,14 +101,22 @@ def _ids(table: Table) -> np.ndarray | None:
     return None if ids is None else np.maximum(ids.astype(np.int64), _UNLABELLED)
 
 
-def _beside(path: Path, *patterns: str) -> dict[str, Any]:
-    """The label file beside a mesh. One that starts with a scan's name, as ScanNet's do, only serves that scan."""
-    for pattern in patterns:
-        for candidate in sorted(path.parent.glob(pattern)):
-            scan = candidate.name.partition(".")[0].partition("_vh_clean")[0]
-            if scan and (pattern[1:].startswith(scan) or path.name.startswith(scan)):
-                return read_json(candidate)
-    return {}
+def _beside(path: Path, kinds: str) -> Iterator[dict[str, Any]]:
+    """The label files `SCAN.KIND.json` and `KIND.json` that may serve a mesh, best first. `kinds` is a pattern.
+
+    The scan `room1` has the meshes `room1.ply` and `room1_semantic.ply`, but not `room10.ply` or `room1_2.ply`.
+    """
+    # ScanNet puts its segmenter's threshold, 0.010000, after the mesh's name.
+    pattern = re.compile(rf"(?:(.+?)(?:\.0\.\d+)?[\W_])?(?:{kinds})(?:\..*)?\.json")
+    mesh, ranked = path.name.lower(), []
+    for file in path.parent.iterdir():
+        if match := pattern.fullmatch(file.name.lower()):
+            name = match[1] or ""
+            scan = name.partition("_vh_clean")[0]
+            if not scan or re.match(rf"{re.escape(scan)}[\W_]+[^\W\d_]", mesh):
+                # Of one ScanNet scan's files, the mesh's own come first, and those of its other meshes last.
+                ranked.append((-len(scan), not mesh.startswith(f"{name}."), len(name), file))
+    return (read_json(file) for *_, file in sorted(ranked))
 
 
 def _columns(table: Table, names: tuple[str, ...]) -> np.ndarray | None:

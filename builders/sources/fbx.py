@@ -2,8 +2,10 @@
 
 import mmap
 import re
+import shutil
 import struct
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import assimp_py
@@ -31,24 +33,41 @@ def read_fbx(path: Path) -> Contents:
         _check_size(path, data)
         head = data[: 1 << 20]
     try:
-        scene: Any = assimp_py.import_file(str(path), _STEPS)
+        scene: Any = assimp_py.import_file(str(path), _STEPS) if head.startswith(b"Kaydara") else _import_text(path)
     except (RuntimeError, ValueError) as error:
         raise damaged(path, f"it is cut off, or it is not FBX 2011 or later ({error})") from error
     materials = [_material(path, material) for material in scene.materials]
     meshes = [_mesh(mesh, materials[mesh.material_index]) for mesh in scene.meshes]
     # The root's own matrix is Assimp's turn to Y up, which would hide the file's axes.
     top = Node("")
-    waiting = [(source, top) for source in reversed(scene.root_node.children)]
+    waiting = [(source, top, 0.0) for source in reversed(scene.root_node.children)]
     seen = 0
     while waiting:
-        source, parent = waiting.pop()
+        source, parent, reach = waiting.pop()
         check_counts(path.name, parts=(seen := seen + 1))
         own = [mesh for index in source.mesh_indices if (mesh := meshes[index])]
         node = Node("" if _PIVOT in source.name else source.name, parent.matrix @ source.transformation, own)
+        # Assimp holds each offset and vertex in float32, so the largest counts even if the others cancel it.
+        reach = max(reach, _reach(parent, np.array(source.transformation)[:3, 3]))
+        node.rounding = float(np.spacing(np.float32(max([reach, *(_reach(node, mesh.corners) for mesh in own)]))))
         parent.children.append(node)
-        waiting += [(child, node) for child in reversed(source.children)]
+        waiting += [(child, node, reach) for child in reversed(source.children)]
     up = "-" * (_setting(head, b"UpAxisSign") < 0) + "xyz"[int(_setting(head, b"UpAxis")) % 3]
     return Contents.declaring(top.children, up, _setting(head, b"UnitScaleFactor") / 100)
+
+
+def _import_text(path: Path) -> Any:
+    """Assimp opens files by name only, and takes UTF-8 without a byte order mark."""
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        with path.open(encoding="utf-8-sig", errors="replace") as text, copy.open("w", encoding="utf-8") as plain:
+            shutil.copyfileobj(text, plain)
+        return assimp_py.import_file(str(copy), _STEPS)
+
+
+def _reach(node: Node, points: np.ndarray) -> float:
+    """The largest coordinate of (..., 3) points in a node's own axes, as a length in the file's unit."""
+    return float((np.abs(points) * np.linalg.norm(node.matrix[:3, :3], axis=0)).max())
 
 
 def _check_size(path: Path, data: mmap.mmap) -> None:

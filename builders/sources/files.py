@@ -26,7 +26,7 @@ from copasg_builders.sources.overrides import (
     name_key,
     read_overrides,
 )
-from copasg_builders.sources.plausibility import check_unit, check_up, without_sky
+from copasg_builders.sources.plausibility import check_rounding, check_unit, check_up, without_sky
 from copasg_datasets.errors import InputError
 
 
@@ -91,6 +91,8 @@ def _read(path: Path, up: str | None, unit: str | None, overrides: Mapping[str, 
     skipped = {name for name, override in overrides.items() if override.skip}
     items = [item for item, source in zip(items, found) if not skipped & {item.name, name_key(source.node.name)}]
     items = without_sky(items, overrides)
+    roundings = {name: max(part.rounding for part in item.parts) for name, item in zip(names, found)}
+    check_rounding({item.name: roundings[item.name] * frame.metres for item in items}, path.name)
     ration_textures(material for item in items for material in item.appearance.materials)
     lights = tuple(_light(light, frame) for light in contents.lights if np.isfinite([light.vector, light.color]).all())
     return Scene(tuple(items), stem_of(path), frame, rooms, lights), known
@@ -102,8 +104,11 @@ def _frame(path: Path, contents: Contents, up: str | None, unit: str | None) -> 
         return Frame(str(up).lower(), str(unit).lower())
     x, y, z = extent = np.ptp(contents.bounds(), axis=0)
     wanted = [text for text, given in (("--up y|z", up), (f"--unit {'|'.join(METRES_PER_UNIT)}", unit)) if not given]
+    problem = (
+        f"{contents.fault}, or overrule that with" if contents.fault else "does not declare its up axis and unit. Give"
+    )
     lines = [
-        f"{path.name} does not declare its up axis and unit. Give {' and '.join(wanted)}.",
+        f"{path.name} {problem} {' and '.join(wanted)}.",
         f"It measures {x:.6g} along x, {y:.6g} along y and {z:.6g} along z.",
     ]
     if not unit:

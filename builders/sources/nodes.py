@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from copasg_builders.appearance import Appearance, Light, Material
 from copasg_builders.frames import METRES_PER_UNIT, ROTATIONS
-from copasg_datasets.errors import InputError
 from copasg_datasets.graph import Vector
 
 _BLOCK = 8192
@@ -48,7 +48,8 @@ class Node:
     """`matrix` is (4, 4) from the node's own axes to the file's, with the parents' transforms already in it.
 
     `whole` says that the file itself declares the node, with all below it, to be one object. `label` is the class that
-    the file gives it.
+    the file gives it. `rounding` is the step, in the file's unit, to which the reader's library has rounded the
+    positions of the node's meshes.
     """
 
     name: str
@@ -57,6 +58,7 @@ class Node:
     children: list["Node"] = field(default_factory=list)
     whole: bool = False
     label: str | None = None
+    rounding: float = 0.0
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, parents first, in the file's order."""
@@ -68,7 +70,10 @@ class Node:
 
     def moved(self, matrix: np.ndarray) -> "Node":
         """A copy of this tree under a (4, 4) matrix, sharing its meshes."""
-        copies = {node: replace(node, matrix=matrix @ node.matrix) for node in self.walk()}
+        scale = float(np.linalg.norm(matrix[:3, :3], axis=0).max())
+        copies = {
+            node: replace(node, matrix=matrix @ node.matrix, rounding=scale * node.rounding) for node in self.walk()
+        }
         for copy in copies.values():
             copy.children = [copies[child] for child in copy.children]
         return copies[self]
@@ -78,7 +83,9 @@ class Node:
 class Contents:
     """`up` and `unit` are what the file declares, if anything. The vectors of `lights` are in the file's axes.
 
-    `scale` converts the file's numbers to `unit`, where it declares a unit that `Frame` does not have.
+    `scale` converts the file's numbers to `unit`, where it declares a unit that `Frame` does not have. `fault` says
+    why a declared `up` or `unit` is of no use and left out, and what to do. It follows the file's name in a message.
+    `includes` are the resolved paths of the scene files that went into it.
     """
 
     roots: list[Node]
@@ -86,20 +93,25 @@ class Contents:
     unit: str | None = None
     lights: tuple[Light, ...] = ()
     scale: float = 1.0
+    fault: str = ""
+    includes: frozenset[Path] = frozenset()
 
     @classmethod
     def declaring(cls, roots: list[Node], up: str, metres: float, lights: tuple[Light, ...] = ()) -> "Contents":
         """For a file that gives its unit as a length."""
-        if up not in ROTATIONS:
-            raise InputError(f"The scene's up axis is {up}. Export it with +Y or +Z up.")
         unit = next((unit for unit, length in METRES_PER_UNIT.items() if abs(metres / length - 1) < 1e-5), None)
-        return cls(roots, up, unit, lights) if unit else cls(roots, up, "m", lights, metres)
+        contents = cls(roots, up, unit, lights) if unit else cls(roots, up, "m", lights, metres)
+        if not 0 < metres < np.inf:
+            contents = replace(contents, unit=None, scale=1.0, fault="declares a unit that is no length. Correct it")
+        if up not in ROTATIONS:
+            contents = replace(contents, up=None, fault=f"declares {up.upper()} up. Export it with +Y or +Z up")
+        return contents
 
     def rescaled(self) -> "Contents":
         """The same contents, with their numbers in `unit`."""
         roots = [root.moved(np.diag([self.scale] * 3 + [1])) for root in self.roots]
         lights = tuple(replace(light, vector=vector(np.multiply(light.vector, self.scale))) for light in self.lights)
-        return Contents(roots, self.up, self.unit, lights)
+        return replace(self, roots=roots, lights=lights, scale=1.0)
 
     def nodes(self) -> list[Node]:
         return [node for root in self.roots for node in root.walk()]

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from statistics import median_low
 
 import numpy as np
@@ -18,6 +18,7 @@ _SMALLEST_METRES, _LARGEST_METRES = 0.06, 30.0
 """Furniture under the nearest wrong unit, 39 times too small or too large, lies outside of this."""
 _SKY = re.compile(r"\b(sky(dome|box|sphere)?|hdri?|panorama)\b")
 _LOWEST_SKY, _HIGHEST_HALL = 10.0, 40.0
+_COARSEST_METRES = 0.001
 
 
 def without_sky(objects: list[SceneObject], named: Container[str]) -> list[SceneObject]:
@@ -68,3 +69,14 @@ def check_unit(scene: Scene, name: str) -> None:
             f"A typical piece of furniture in {name} is {size:,.3g} m long, which is implausibly "
             f"{'small' if size < 1 else 'large'}.\nCheck its unit: {sizes_by_unit(size / scene.frame.metres)}."
         )
+
+
+def check_rounding(steps: Mapping[str, float], name: str) -> None:
+    """Refuse a scene whose gaps may have closed. `steps` has, for each object, the metres to which it was rounded."""
+    for item, step in steps.items():
+        if step > _COARSEST_METRES:
+            raise InputError(
+                f"{item!r} in {name} lies so far from the origin that the 32-bit floats in which FBX is read round "
+                f"its position to {1000 * step:,.3g} mm.\n"
+                "Check --unit. If it is right, move the scene to the origin, or export it as COLLADA, OBJ or USD."
+            )

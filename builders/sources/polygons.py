@@ -98,19 +98,25 @@ def triangulated(vertices: np.ndarray, corners: np.ndarray, sizes: np.ndarray) -
             totals[polygon]
         ):
             continue
-        ears = _ears(outline, totals[polygon])[: counts[polygon]]
+        ears = _ears(outline, totals[polygon], [len(outline)])[: counts[polygon]]
         triangles[first : first + len(ears)] = start + ears
         kept[first + len(ears) : first + counts[polygon]] = False
     return triangles[kept], polygons[kept]
 
 
-def _ears(outline: np.ndarray, normal: np.ndarray) -> np.ndarray:
+def triangulated_with_holes(points: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+    """(F, 3) rows of the (C, 3) `points` of a flat polygon. `sizes` counts its outline's points, then each hole's."""
+    outline = points[: sizes[0]] - points[0]
+    return _ears(points, np.cross(outline[:-1], outline[1:]).sum(axis=0), sizes)
+
+
+def _ears(points: np.ndarray, normal: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
     import mapbox_earcut
 
-    flat = np.delete(outline - outline[0], np.abs(normal).argmax(), axis=1)
-    ears = mapbox_earcut.triangulate_float64(np.ascontiguousarray(flat, float), np.array([len(flat)], np.uint32))
+    flat = np.delete(points - points[0], np.abs(normal).argmax(), axis=1)
+    ears = mapbox_earcut.triangulate_float64(np.ascontiguousarray(flat, float), np.cumsum(sizes, dtype=np.uint32))
     ears = ears.reshape(-1, 3).astype(np.intp)
-    a, b, c = outline[ears.T]
+    a, b, c = points[ears.T]
     return ears if np.cross(b - a, c - a).sum(axis=0) @ normal >= 0 else ears[:, ::-1]
 
 

@@ -1,5 +1,10 @@
 """Which reader a path needs. To add a format, write a function from a path to `Contents` and add it to `READERS`."""
 
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -23,6 +28,12 @@ READERS = {
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "usd:read_usd"),
     ".scene_instance.json": "habitat:read_habitat",
 }
+_NO_MESH = re.compile(
+    r"|\.(mtlx?|mdl|bin|png|jpe?g|webp|bmp|gif|tga|tiff?|exr|hdr|dds|ktx2?|psd|json|ya?ml|csv|txt|md|pdf|html|config"
+    r"|meta|ini|db|blend\d+)",
+    re.IGNORECASE,
+)
+"""The endings of what comes along with meshes. Any other file in a folder may be an object, and is read or named."""
 
 
 def read_contents(path: Path) -> Contents:
@@ -67,35 +78,51 @@ def _read_file(path: Path) -> Contents:
 
 
 def _read_folder(folder: Path) -> Contents:
-    """Each mesh file is one object. A subfolder that holds a single mesh gives that mesh its name."""
+    """Each mesh file, at any depth, is one object, unless another one includes it."""
     paths = _mesh_files(folder)
-    files = {stem_of(path): path for path in paths}
-    for inner in sorted(entry for entry in folder.iterdir() if entry.is_dir() and not entry.name.startswith(".")):
-        inside = _mesh_files(inner)
-        files |= {inner.name if len(inside) == 1 else f"{inner.name}/{stem_of(path)}": path for path in inside}
-        paths += inside
-    if not files:
+    if not paths:
         raise InputError(f"The folder {folder} holds no mesh files. We read these:\n{' '.join(READERS)}")
-    if twins := sorted(set(paths) - set(files.values())):
-        raise InputError(f"{twins[0]} has the same name as another mesh in its folder. Keep one file for each object.")
+    check_counts(folder.name, objects=len(paths))
+    files, included, triangles = dict[Path, Contents](), set[Path](), 0
+    for path in paths:
+        if path.resolve() not in included:
+            files[path] = read_contents(path)
+            included |= files[path].includes - {path.resolve()}
+            triangles = check_size(folder, files[path].roots, triangles)
+    files = {path: contents for path, contents in files.items() if path.resolve() not in included}
+    paths = list(files)
     if len(paths) == 1:
-        return _read_file(paths[0])
-    check_counts(folder.name, objects=len(files))
-    roots, frames, triangles = [], set(), 0
-    for name, path in files.items():
-        contents = read_contents(path)
-        triangles = check_size(folder, contents.roots, triangles)
-        roots.append(Node(name, children=contents.roots, whole=True))
-        frames.add((contents.up, contents.unit, contents.scale))
+        return files[paths[0]]
+    roots = [Node(name, children=files[path].roots, whole=True) for name, path in _named(folder, paths).items()]
     if 2 * sum(map(_is_furnished_room, roots)) > len(roots):
         raise InputError(
             f"The files in {folder} are whole scenes, and a folder is read as one scene with an object for each file.\n"
             f"Name the files themselves, such as {paths[0]}."
         )
-    if len({frame for frame in frames if frame[0]}) > 1:
-        raise InputError(f"The files in {folder} declare different up axes or units. Export them all alike.")
-    up, unit, scale = frames.pop() if len(frames) == 1 else (None, None, 1.0)
-    return Contents(roots, up, unit, scale=scale)
+    return _in_common_frame(roots, files)
+
+
+def _named(folder: Path, paths: list[Path]) -> dict[str, Path]:
+    """A subfolder with a single mesh in it gives that mesh its name, unless only more of the path names a thing."""
+    counts = Counter(parent for path in paths for parent in path.relative_to(folder).parents)
+    named: dict[str, Path] = {}
+    for path in paths:
+        inner = path.relative_to(folder)
+        names = [parent.as_posix() for parent in reversed(inner.parents) if counts[parent] == 1]
+        names.append((inner.parent / stem_of(path)).as_posix())
+        if named.setdefault(next(filter(thing_of, names), names[0]), path) != path:
+            raise InputError(f"{path} has the same name as another mesh in its folder. Keep one file for each object.")
+    return named
+
+
+def _in_common_frame(roots: list[Node], files: dict[Path, Contents]) -> Contents:
+    """A folder declares the up axis, and the unit, on which all its files agree."""
+    ups, units = {file.up for file in files.values()}, {(file.unit, file.scale) for file in files.values()}
+    faults = [f"holds {path.name}, which {file.fault}" for path, file in files.items() if file.fault]
+    if len(ups - {None}) > 1 or len(units - {(None, 1.0)}) > 1:
+        faults.append("holds files that declare different up axes or units. Export them all alike")
+    unit, scale = units.pop() if len(units) == 1 else (None, 1.0)
+    return Contents(roots, ups.pop() if len(ups) == 1 else None, unit, scale=scale, fault=faults[0] if faults else "")
 
 
 def _is_furnished_room(file: Node) -> bool:
@@ -104,6 +131,28 @@ def _is_furnished_room(file: Node) -> bool:
 
 
 def _mesh_files(folder: Path) -> list[Path]:
-    """A .blend file beside other meshes is what they were exported from."""
-    paths = sorted(path for path in folder.iterdir() if _ending(path) and path.is_file() and path.name[0] != ".")
-    return [path for path in paths if _ending(path) != ".blend"] or paths
+    """The files to read in and below a folder. A warning names those that are passed over and may hold objects."""
+    files = [path.relative_to(folder) for path in _files(folder, set())]
+    meshes = []
+    for _, group in groupby(files, lambda file: file.parent.parts[:1]):
+        known = [file for file in group if _ending(file)]
+        # A .blend file among other meshes is what they were exported from.
+        meshes += [file for file in known if _ending(file) != ".blend"] or known
+    others = sorted(set(files) - set(meshes))
+    if unread := [file.as_posix() for file in others if not _NO_MESH.fullmatch(file.suffix)]:
+        listed = ", ".join(unread[:20]) + (f" and {len(unread) - 20:,} more" if len(unread) > 20 else "")
+        message = "These files in %s are left out: %s. If they hold objects, export them as .glb or .obj."
+        logging.getLogger(__name__).warning(message, folder, listed)
+    return [folder / file for file in meshes]
+
+
+def _files(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """A folder's own files, and then each subfolder's, without hidden ones. Links lead into a folder only once."""
+    visited.add(folder.resolve())
+    for entry in sorted(folder.iterdir(), key=lambda entry: (entry.is_dir(), entry)):
+        if entry.name.startswith("."):
+            continue
+        if not entry.is_dir():
+            yield entry
+        elif entry.resolve() not in visited:
+            yield from _files(entry, visited)

@@ -1,5 +1,6 @@
 """USD in all its encodings, through Pixar's library. Its default resolver opens local files only."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,14 @@ from copasg_builders.sources.polygons import Indexed, per_corner, polygon_meshes
 from copasg_datasets.errors import InputError
 
 _FIRST = Usd.TimeCode.EarliestTime()
+_TEXT, _BINARY = Sdf.FileFormat.FindById("usda"), Sdf.FileFormat.FindById("usdc")
 _CYCLE_TO_AXIS = {"X": [2, 0, 1], "Y": [1, 2, 0], "Z": [0, 1, 2]}
 
 
 def read_usd(path: Path) -> Contents:
     """What the stage shows at its first frame, without guides and proxies."""
     try:
-        layer, counted = Sdf.Layer.FindOrOpen(str(path)), dict[Any, int]()
+        layer, counted = _layer(str(path)), dict[Any, int]()
         check_counts(path.name, parts=_composed_prims(layer, Sdf.Path.absoluteRootPath, counted) if layer else 0)
         stage = Usd.Stage.Open(str(path))
     except (Tf.ErrorException, RecursionError) as error:
@@ -37,7 +39,21 @@ def read_usd(path: Path) -> Contents:
     # Exporters mark the root of any file as a component, so a lone one says nothing.
     if len(components := [node for node in contents.nodes() if node.whole]) == 1:
         components[0].whole = False
-    return contents
+    return replace(contents, includes=frozenset(Path(each.realPath).resolve() for each in stage.GetUsedLayers()))
+
+
+def _layer(name: str) -> Any:
+    """The layer in a file, or None. While it is held, a stage takes it in place of the file.
+
+    USD's own parser stops at a byte order mark, so it is handed text files as text.
+    """
+    path = Path(name)
+    if path.suffix.lower() not in (".usd", ".usda") or not path.is_file() or _BINARY.CanRead(name):
+        return Sdf.Layer.FindOrOpen(name)
+    layer = Sdf.Layer.Find(name) or Sdf.Layer.New(_TEXT, name)
+    if layer.empty:  # Also one that failed to parse, and that an earlier error still holds.
+        layer.ImportFromString(path.read_text("utf-8-sig", "replace"))
+    return layer
 
 
 def _composed_prims(layer: Any, at: Any, counted: dict[Any, int]) -> int:
@@ -62,7 +78,7 @@ def _composed_prims(layer: Any, at: Any, counted: dict[Any, int]) -> int:
                 (_composed_prims(layer, each.primSpec.path, counted) for each in choices.variantList), default=0
             )
     for name, target in arcs:
-        if other := Sdf.Layer.FindOrOpenRelativeToLayer(layer, name) if name else layer:
+        if other := _layer(layer.ComputeAbsolutePath(name)) if name else layer:
             total += _composed_prims(other, target or other.GetDefaultPrimAsPath(), counted) - 1
     counted[layer, at] = total + sum(_composed_prims(layer, child.path, counted) for child in spec.nameChildren)
     return counted[layer, at]

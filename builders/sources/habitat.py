@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from glob import glob
 from pathlib import Path, PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
@@ -15,7 +16,9 @@ from copasg_builders.sources.nodes import Contents, Node, transforms
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
 
-_STAGE, _OBJECT, _URDF, _LEXICON = ".stage_config.json", ".object_config.json", ".urdf", "semantic_lexicon.json"
+_DATASETS, _URDF, _LEXICON = "*.scene_dataset_config.json", ".urdf", "semantic_lexicon.json"
+_ENDINGS = {"stages": ".stage_config.json", "objects": ".object_config.json"}
+"""Of the templates in each section of a dataset's config."""
 _Assets = Callable[[Path], Contents]
 
 
@@ -31,28 +34,19 @@ def read_habitat(path: Path) -> Contents:
 
 
 def _roots(path: Path, scene: dict[str, Any]) -> list[Node]:
+    dataset = _Dataset(path)
+    scene = dataset.defaults("scene_instances") | scene
     rigid, articulated = scene.get("object_instances", []), scene.get("articulated_object_instances", [])
     check_counts(path.name, objects=len(rigid) + len(articulated))
-    folder = _dataset_folder(path)
-    files = {file.name: file for file in sorted(folder.rglob("*")) if file.suffix in (".json", _URDF)}
-    lexicon = [entry for name, file in files.items() if name.endswith(_LEXICON) for entry in read_json(file)["classes"]]
-    labels = {entry["id"]: entry["name"] for entry in lexicon if entry["name"] != "unknown"}
-    assets = cache(read_contents)
-
-    def template(instance: dict[str, Any], ending: str) -> tuple[str, Path]:
-        name = PurePosixPath(instance["template_name"]).name.removesuffix(ending)
-        if name + ending not in files:
-            raise InputError(f"{path} needs {name}{ending}, which is not in {folder}. Keep the dataset's folder whole.")
-        return name, files[name + ending]
-
+    labels, assets = dataset.labels(), cache(read_contents)
     roots, triangles = [], 0
     if (stage := scene.get("stage_instance", {})).get("template_name", "NONE") != "NONE":
-        name, config = template(stage, _STAGE)
-        parts = _asset(config, read_json(config), assets).moved(_pose(stage)).children
+        name = _name(stage["template_name"])
+        parts = _asset(*dataset.template("stages", name), assets).moved(_pose(stage)).children
         roots = parts if len(parts) > 1 else [Node(f"{name}.stage", children=parts)]
     for instance in rigid:
-        name, config = template(instance, _OBJECT)
-        settings = read_json(config)
+        name = _name(instance["template_name"])
+        config, settings = dataset.template("objects", name)
         node = _asset(config, settings, assets)
         # Unless told otherwise, Habitat's translation places the centre of mass, which defaults to the box's centre.
         origin = str(instance.get("translation_origin", "unknown")).lower()
@@ -66,16 +60,73 @@ def _roots(path: Path, scene: dict[str, Any]) -> list[Node]:
         )
         triangles = check_size(path, roots[-1:], triangles)
     for instance in articulated:
-        name, urdf = template(instance, _URDF)
-        roots.append(Node(name, children=_links(urdf, assets), whole=True).moved(_pose(instance)))
+        name = _name(instance["template_name"])
+        roots.append(Node(name, children=_links(dataset.file(name + _URDF), assets), whole=True).moved(_pose(instance)))
         triangles = check_size(path, roots[-1:], triangles)
     return roots
+
+
+class _Dataset:
+    """The files around a scene, and what the dataset's config says about them."""
+
+    def __init__(self, scene: Path) -> None:
+        self._scene, self._folder = scene, _dataset_folder(scene)
+        self._files = {file.name: file for file in sorted(self._folder.rglob("*")) if file.suffix in (".json", _URDF)}
+        configs = {file: read_json(file) for file in sorted(self._folder.glob(_DATASETS))}
+        # HSSD has a config for each of its variants, side by side.
+        self._path = max(configs, key=lambda file: self._lists_scene(configs[file]), default=scene)
+        self._config = configs.get(self._path, {})
+        self._changed: dict[tuple[str, str], tuple[Path, dict[str, Any]]] = {}
+        for section in _ENDINGS:
+            for entry in self._config.get(section, {}).get("configs", []):
+                self._change(section, entry)
+
+    def defaults(self, section: str) -> dict[str, Any]:
+        return self._config.get(section, {}).get("default_attributes", {})
+
+    def labels(self) -> dict[int, str]:
+        lexicons = [read_json(file) for name, file in self._files.items() if name.endswith(_LEXICON)]
+        return {each["id"]: each["name"] for file in lexicons for each in file["classes"] if each["name"] != "unknown"}
+
+    def file(self, name: str) -> Path:
+        if name not in self._files:
+            raise InputError(
+                f"{self._scene} needs {name}, which is not in {self._folder}. Keep the dataset's folder whole."
+            )
+        return self._files[name]
+
+    def template(self, section: str, name: str) -> tuple[Path, dict[str, Any]]:
+        """The file from which a stage's or an object's asset is found, and its settings over the dataset's defaults."""
+        if (section, name) in self._changed:
+            return self._changed[section, name]
+        file = self.file(name + _ENDINGS[section])
+        return file, self.defaults(section) | read_json(file)
+
+    def _change(self, section: str, entry: dict[str, Any]) -> None:
+        """An entry of `configs` alters a template, copies it under a new handle, or makes one from the defaults."""
+        original = _name(entry.get("original_file", ""))
+        # Habitat passes over an entry whose original is missing.
+        if original and original + _ENDINGS[section] not in self._files and (section, original) not in self._changed:
+            return
+        file, settings = self.template(section, original) if original else (self._path, self.defaults(section))
+        name = _name(entry.get("template_handle", "")) or original
+        self._changed[section, name] = file, settings | entry.get("attributes", {})
+
+    def _lists_scene(self, config: dict[str, Any]) -> bool:
+        patterns = config.get("scene_instances", {}).get("paths", {}).get(".json", [])
+        places = {self._folder / found for pattern in patterns for found in glob(pattern, root_dir=self._folder)}
+        return any(place.samefile(own) for place in places for own in (self._scene, self._scene.parent))
+
+
+def _name(template: str) -> str:
+    name = PurePosixPath(template).name
+    return next((name.removesuffix(ending) for ending in (*_ENDINGS.values(), _URDF) if name.endswith(ending)), name)
 
 
 def _dataset_folder(path: Path) -> Path:
     """The folder with the dataset's config, or else the nearest one that holds stages or objects."""
     above = path.absolute().parents[:5]
-    for pattern in ("*.scene_dataset_config.json", "stages", "objects"):
+    for pattern in (_DATASETS, "stages", "objects"):
         for folder in above:
             if any(folder.glob(pattern)):
                 return folder

@@ -1,6 +1,7 @@
 """STL, binary or text. Each `solid` of a text file is an object."""
 
 import io
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,15 @@ _TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attrib
 
 def read_stl(path: Path) -> Contents:
     count = int(np.fromfile(path, _HEADER, 1)["count"].sum())
-    if path.stat().st_size != _HEADER.itemsize + _TRIANGLE.itemsize * count:
+    spare = path.stat().st_size - _HEADER.itemsize - _TRIANGLE.itemsize * count
+    # Binary files may start with `solid` too, and a long text is larger than what its letters announce as a count.
+    if spare < 0 or b"endloop" in as_utf8(np.fromfile(path, np.uint8, 4096).tobytes()).lower():
         return _read_text(path)
     check_counts(path.name, triangles=count)
-    vertices = np.fromfile(path, _TRIANGLE, offset=_HEADER.itemsize)["corners"].reshape(-1, 3)
+    if spare >= _TRIANGLE.itemsize:
+        message = "%s has %d bytes after the %d triangles that it announces. They are left out."
+        logging.getLogger(__name__).warning(message, path.name, spare, count)
+    vertices = np.fromfile(path, _TRIANGLE, count, offset=_HEADER.itemsize)["corners"].reshape(-1, 3)
     return Contents(
         [Node("", meshes=[Mesh(vertices, np.arange(3 * count, dtype=np.int32).reshape(-1, 3))])] * (count > 0)
     )

@@ -52,7 +52,12 @@ def thing_of(name: str) -> str | None:
     rest = words[end:]
     if label not in STRUCTURE:
         # `Chair_Eames` is a chair, but `Chair_Leg` and `TV room` are not.
-        return None if any(word in ("room", "set") or _singular(word) in vocabulary.PARTS for word in rest) else label
+        if any(word in ("room", "set") or _singular(word) in vocabulary.PARTS for word in rest):
+            return None
+        if label in vocabulary.SUPPORTS and not vocabulary.ARRANGEMENTS.isdisjoint(rest):
+            return None
+        heads = [word for word in map(_singular, rest) if word in vocabulary.ACCESSORIES]
+        return " ".join([*words[:end], *heads]) if heads else label
     if len(nouns) > 1 and nouns[-2][1] in _MOUNTED:
         return nouns[-2][1]  # Catalogues put the noun first: `Lamp_Floor`.
     return label if _qualify(rest) else None
@@ -139,4 +144,5 @@ def _noun(word: str) -> str | None:
 
 def _singular(word: str) -> str:
     forms = word, word.removesuffix("s"), word.removesuffix("es")
-    return next((form for form in forms if form in vocabulary.LABELS or form in vocabulary.PARTS), word)
+    known = vocabulary.LABELS, vocabulary.PARTS, vocabulary.ACCESSORIES
+    return next((form for form in forms if any(form in words for words in known)), word)

@@ -11,7 +11,7 @@ _SYNONYMS = {
     "art": "artwork painting picture poster photo picture_frame photo_frame",
     "bathtub": "tub",
     "bed": "crib cot bed_frame",
-    "blanket": "comforter duvet quilt",
+    "blanket": "comforter duvet quilt bed_spread blanket_throw",
     "book": "magazine book_stack",
     "chair": "armchair stool barstool",
     "cup": "mug teacup",
@@ -22,9 +22,9 @@ _SYNONYMS = {
     "light": "lamp chandelier sconce lantern spotlight light_fixture",
     "oven": "stove cooker",
     "pillar": "column",
-    "pillow": "cushion",
+    "pillow": "cushion pillow_throw cushion_throw",
     "plant": "houseplant flower cactus plant_pot flower_pot planter",
-    "rug": "carpet mat doormat",
+    "rug": "carpet mat doormat rug_runner carpet_runner",
     "screen": "tv television monitor",
     "shelf": "shelves shelving bookshelf bookcase cabinet cupboard sideboard tv_stand",
     "sink": "basin washbasin",
@@ -38,7 +38,7 @@ _OTHER_THINGS = _words(
     dresser dryer fan faucet fireplace guitar heater jar jug kettle keyboard ladder laptop mouse ottoman outlet pen
     pencil person phone piano printer radiator remote sculpture shoe shower socket speaker stair staircase statue
     switch teapot toaster toy tray tree vent wardrobe washer washing_machine coffee_machine toilet_paper toilet_brush
-    shower_head"""
+    shower_head table_cloth table_linen bed_linen oven_cloth shoe_box toy_box window_box desk_globe"""
 )
 
 LABELS = {
@@ -50,8 +50,19 @@ LABELS = {
 PARTS = _words(
     """leg foot feet top tabletop seat backrest arm armrest headrest headboard footboard handle knob hinge drawer lid
     base shade lampshade bulb stem pole frame panel pane glass board plank body head wheel cover leaf leaves soil cord
-    cable button rail rod stand holder hook part"""
+    cable button rail rod stand holder hook sill bracket cap part"""
 )
+ACCESSORIES = _words(
+    """sheet skirt valance runner throw slipcover protector topper liner pad placemat doily napkin coaster centerpiece
+    centrepiece ornament figurine organizer organiser caddy tidy divider rack hanger mount clamp clip case
+    sleeve strap mitt mitten glove magnet sticker decal tag label sign note memo calendar planner notebook notepad
+    blotter timer thermometer bell stop stopper wedge knocker wreath key roll tissue plunger cleaner freshener
+    brush sponge soap gel dispenser strainer drainer squeegee cork opener saucer spatula sharpener charger adapter
+    plug controller control antenna router receiver toolbox"""
+)
+"""Things that are named after what they go with: a bed sheet is no bed. Materials and styles do not belong here."""
+ARRANGEMENTS = _words("decor decoration decorations props items clutter stuff accessories setting")
+"""What stands on a support, taken together: `Shelf_Decor`."""
 SIDES = _words("back front left right side bottom upper lower middle")
 
 SUPPORTS = _words("table shelf counter countertop dresser bench rug tray")

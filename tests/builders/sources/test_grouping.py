@@ -40,6 +40,7 @@ CASES = {
     "child parts": ([TABLE, "Rug"], ["Table", "Rug"]),
     "parts of a mesh": ([("Lamp", HERE, ("Shade", ABOVE, "Bulb")), "Rug"], ["Lamp", "Rug"]),
     "parts that are things": ([empty("Cabinet", "Body", "Door_L", "Door_R", "Shelf"), "Rug"], ["Cabinet", "Rug"]),
+    "accessories": ([("Table", HERE, "Table_Bracket", ("Table_Cloth", ABOVE))], ["Table", "Table_Cloth"]),
     "pillows": ([("Sofa", HERE, "Cushion", "Cushion")], ["Sofa"]),
     "parts in another language": ([empty("Stuhl", "Sitz", ("Lehne", ABOVE)), "Teppich"], ["Stuhl", "Teppich"]),
     "a mesh far from its child": ([("Cube", HERE, ("Ball", ((4, 4, 0), (5, 5, 1))))], ["Cube", "Ball"]),

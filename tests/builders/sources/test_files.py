@@ -58,11 +58,18 @@ def test_capital_endings_and_names_in_any_script(tmp_path, name):
     assert_same(read_scene(path, "z", "m"), original)
 
 
-@pytest.mark.parametrize("name", ["a.glb", "a.obj", "a.ply", "a.usda"])
+@pytest.mark.parametrize("name", ["a.glb", "a.obj", "a.ply", "a.usda", "a.dae", "a.stl", "meshes"])
 def test_far_from_the_origin(tmp_path, name):
     far = np.array([400_000.0, 5_000_000.0, 100.0])
     original = Scene((box("cup", far, far + 0.103), box("plate", far + 0.2, far + 0.307)))
     assert_same(read_scene(saved(tmp_path / name, original, Frame(), FORMATS[name][0]), "z", "m"), original)
+
+
+@pytest.mark.parametrize("name", ["a.gltf", "a.obj", "a.stl", "a.dae", "a.fbx", "a.usda", "a.scene_instance.json"])
+def test_a_byte_order_mark_and_crlf(tmp_path, name):
+    path = saved(tmp_path / name, small_room(), Frame(), FORMATS[name][0])
+    path.write_text(path.read_text("utf-8"), "utf-8-sig", newline="\r\n")
+    assert_same(read_scene(path, "z", "m"), small_room())
 
 
 @pytest.mark.parametrize("name", [name for name in FORMATS if name not in ("meshes", "a.obj")])

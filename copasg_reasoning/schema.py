@@ -100,7 +100,7 @@ def has_fronts(graph: SceneGraph) -> np.ndarray:
     """(N,): whether each object has a front that is known."""
     stored, fronted = _by_position(graph, None), np.array([item.front is not None for item in graph.objects], bool)
     # A model knows no front as a vector, but says which objects have one by the relations that it finds toward them.
-    fronted[stored.object[_holds(stored) & NEEDS_FRONT[stored.predicate]]] = True
+    fronted[stored.object[_likely(stored) & NEEDS_FRONT[stored.predicate]]] = True
     return fronted
 
 
@@ -118,17 +118,18 @@ def _by_position(graph: SceneGraph, view: int | None) -> Relations:
 
 
 def _holds(stored: Relations) -> np.ndarray:
-    """Which relations a person would state.
+    """Which relations a person would state: those within the positive limit and, if predicted, with a likely score.
 
-    A measured one must be within the positive limit. A model's score already says that, more surely than its
-    parameter, so a predicted one needs a likely score, and a parameter that is not past the negative limit.
+    A score may only say that a relation exists, at any angle or distance, so it cannot stand in for the limit.
     """
-    assert stored.score is not None
     thresholds = Thresholds()
-    limits = {"angle": thresholds.angle, "distance": thresholds.distance, "flag": (np.inf, np.inf)}
-    positive, negative = np.array([limits[kind] for kind in KINDS])[stored.predicate].T
-    predicted = (stored.score >= LIKELY) & (stored.parameter <= negative)
-    return np.where(np.isnan(stored.score), stored.parameter <= positive, predicted)
+    limits = {"angle": thresholds.angle[0], "distance": thresholds.distance[0], "flag": np.inf}
+    return _likely(stored) & (stored.parameter <= np.array([limits[kind] for kind in KINDS])[stored.predicate])
+
+
+def _likely(stored: Relations) -> np.ndarray:
+    assert stored.score is not None
+    return np.isnan(stored.score) | (stored.score >= LIKELY)
 
 
 def _columns(stored: Relations, keep: np.ndarray) -> dict[str, list]:

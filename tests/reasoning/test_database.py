@@ -247,7 +247,7 @@ def test_another_view():
 
 def test_a_predicted_graph():
     objects = tuple(GraphObject(id_, "Stuhl", "Stuhl", None, False, box=(id_, 0, 20, 8), score=0.75) for id_ in (5, 2))
-    general = relations((5, "left", 2, 14, 0.9), (5, "above", 2, 3, 0.2), (5, "front", 2, 50, 0.9))
+    general = relations((5, "left", 2, 9, 0.9), (5, "above", 2, 3, 0.2), (5, "front", 2, 50, 0.9))
     view = View(None, (5, 2), relations((2, "view_right", 5, 1, 0.6), (5, "view_left", 2, 1, 0.6)))
     with open_database(SceneGraph.from_dict(SceneGraph(objects, general, (view,)).to_dict())) as database:
 
@@ -262,6 +262,16 @@ def test_a_predicted_graph():
         assert database.query("MATCH (a {id: 2}) RETURN a.id, a.name").objects == (2,)
         with pytest.raises(Unanswerable, match="sizes"):
             database.query("MATCH (a) RETURN max(a.height)")
+
+
+def test_a_predicted_relation_has_the_limits_of_a_measured_one():
+    """A score of 0.99 may only say that the relation exists, which also tells that its object has a front."""
+    limits = {"next_to": (1, 1.1), "above": (10, 15), "left": (10, 15)}
+    rows = [(0, name, at, value, 0.99) for name, values in limits.items() for at, value in enumerate(values, 1)]
+    with open_database(replace(named("a", "b", "c"), relations=relations(*rows))) as database:
+        found = database.query("MATCH ()-[r]->() RETURN type(r), r.parameter").rows
+        assert sorted(found) == [["above", 10], ["left", 10], ["next_to", 1]]
+        assert database.query("MATCH (a) WHERE a.has_front RETURN a.name ORDER BY a.name").rows == [["b"], ["c"]]
 
 
 def test_an_empty_graph_and_one_without_a_camera(uri):

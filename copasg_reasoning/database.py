@@ -63,7 +63,7 @@ class Database:
     """A loaded graph. Any number of threads may query it; they take turns."""
 
     def __init__(self, graph: SceneGraph, neo4j: str | None, view: int | None, limits: Limits) -> None:
-        self.limits = limits
+        self.graph, self.view, self.limits = graph, view, limits
         key = secrets.randbits(62)
         self._server = None if neo4j is None else {"uri": neo4j, "key": key}
         self._dialect = LADYBUG if neo4j is None else neo4j_dialect(key)

@@ -1,5 +1,6 @@
 """Questions in plain words: a language model makes a query, which runs behind the guard."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import Any
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import SceneGraph
 from copasg_reasoning.cypher import tokens
-from copasg_reasoning.database import open_database
+from copasg_reasoning.database import Database, open_database
 from copasg_reasoning.language.forms import REFUSAL
-from copasg_reasoning.language.queries import to_cypher
+from copasg_reasoning.language.queries import Query, to_cypher
 from copasg_reasoning.language.reading import free_reply, read, writes_freely
 from copasg_reasoning.language.text import check_length
 from copasg_reasoning.schema import Unanswerable
@@ -24,7 +25,7 @@ class Answer:
     """A query and its result. If the graph cannot answer, `note` says why, and there is no query and no row.
 
     `cut_off` says that there were more rows, and `objects` has the ids of the objects that the rows name.
-    `assumed` has a sentence for each noun that the scene knows only by a wider label.
+    `assumed` has a sentence for each way in which the query differs from the question.
     """
 
     query: str | None
@@ -46,7 +47,7 @@ class Answer:
 
 
 def ask(
-    graph: SceneGraph | str | Path,
+    graph: SceneGraph | Database | str | Path,
     question: str,
     llm: str | None = None,
     neo4j: str | None = None,
@@ -55,17 +56,21 @@ def ask(
 ) -> Answer:
     """Answer a question about a graph or a graph's file. The model stays loaded for the next one.
 
+    An open database may stand for the graph, with its own `neo4j` and `view`. It stays open, and saves the loading.
     `llm` is a `transformers` model, a folder with an adapter, or `MODEL@ADDRESS` of an OpenAI-compatible server.
     `plain` is the paper's way, for comparison: the model gets the schema and writes Cypher, without adapter or grammar.
     """
     check_length("question", question)
-    graph = graph if isinstance(graph, SceneGraph) else SceneGraph.load(graph)
-    with open_database(graph, neo4j, view) as database:
+    if not isinstance(graph, SceneGraph | Database):
+        graph = SceneGraph.load(graph)
+    if isinstance(graph, Database) and (neo4j, view) != (None, None):
+        raise InputError("An open database has its server and its view already. Give them to `open_database`.")
+    with nullcontext(graph) if isinstance(graph, Database) else open_database(graph, neo4j, view) as database:
         try:
-            query, assumed = _query(graph, question, llm, view, plain)
+            query, assumed = _query(database.graph, question, llm, database.view, plain)
             try:
                 if writes_freely(llm, plain):
-                    _check_grounds(query, graph)
+                    _check_grounds(query, database.graph)
                 result = database.query(query)
             except Unanswerable:
                 raise
@@ -76,16 +81,15 @@ def ask(
     return Answer(query, result.columns, result.rows, None, result.cut_off, result.objects, assumed)
 
 
-def _query(
-    graph: SceneGraph, question: str, llm: str | None, view: int | None, plain: bool
-) -> tuple[str, tuple[str, ...]]:
+def _query(graph: SceneGraph, question: str, llm: str | None, view: int | None, plain: bool) -> Query:
     if writes_freely(llm, plain):
         if query := free_reply("question", question, graph.objects, llm):
-            return query, ()
+            return Query(query)
     else:
-        form, names = read("question", question, graph.objects, llm)
+        form, names, assumed = read("question", question, graph.objects, llm)
         if form.head != REFUSAL:
-            return to_cypher(form, names, graph, view), tuple(names.assumptions())
+            text, left_out = to_cypher(form, names, graph, view)
+            return Query(text, (*assumed, *names.assumptions(), *left_out))
     raise Unanswerable(CANNOT_ANSWER)
 
 

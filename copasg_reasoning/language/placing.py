@@ -21,7 +21,7 @@ def translate(words: str, scene: Scene | SceneGraph, llm: str | None, plain: boo
         if expression := free_reply("request", words, scene.objects, llm):
             return expression
         raise Unanswerable(NO_PLACE)
-    form, names = read("request", words, scene.objects, llm)
+    form, names, _ = read("request", words, scene.objects, llm)
     if form.head == REFUSAL:
         raise Unanswerable(NO_PLACE)
     return expression_of(form, names, scene)
@@ -35,7 +35,9 @@ def expression_of(form: Form, names: Names, scene: Scene | SceneGraph) -> str:
         return scene if isinstance(scene, SceneGraph) else annotate(scene, progress=False)
 
     def pick(things: Things) -> list[int]:
-        query = to_cypher(Form("List", (things,)), names, graph())
+        query, assumed = to_cypher(Form("List", (things,)), names, graph())
+        if assumed:
+            raise Unanswerable(f"It is not clear which {things.nouns[0].lower()} is meant. {assumed[0]}")
         with open_database(graph()) as database:
             ids = database.query(query).objects
         if not ids:

@@ -3,6 +3,7 @@
 import itertools
 import re
 import string
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,14 +16,21 @@ from copasg_reasoning.language.forms import ANYTHING, CAMERA, COMPARISONS, RANKS
 from copasg_reasoning.language.names import Names
 from copasg_reasoning.language.quantities import METRES, read_places
 from copasg_reasoning.language.relations import predicate_of
+from copasg_reasoning.language.sides import left_out, side_type
 from copasg_reasoning.schema import Unanswerable
 
 _MEASURES = dict(zip(RANKS, ("height", "height", "volume", "volume", "z", "z", "length", "pixel_x", "pixel_x")))
 _MEASURES |= dict(zip(COMPARISONS, _MEASURES.values()))
 _DESCENDING = ("Tallest", "Largest", "Highest", "Longest", "Rightmost", "Farthest", "Most")
-_EITHER_FRAME = {predicate: name for name, predicate in schema.SIDES.items()}
 _ONE_RANKING = "That ranks or compares in more than one way. Ask for one at a time."
 _SIZES = {"Height": ["height"], "Size": ["length", "width", "height"], "Level": ["bottom", "top"]}
+
+
+class Query(NamedTuple):
+    """`assumed` has a sentence for each way in which the Cypher covers less than its form."""
+
+    text: str
+    assumed: tuple[str, ...] = ()
 
 
 class _Match:
@@ -58,7 +66,7 @@ class _Match:
         return f"MATCH {joint.join(self._needed() or self.bound[:1])}{where}"
 
 
-def to_cypher(form: Form, names: Names, graph: SceneGraph, view: int | None = None) -> str:
+def to_cypher(form: Form, names: Names, graph: SceneGraph, view: int | None = None) -> Query:
     """Raises `Unanswerable` where the form names what the graph does not hold."""
     return _Writer(names, graph, view, form.unit).question(form)
 
@@ -71,10 +79,11 @@ class _Writer:
         self.edges = (f"r{turn or ''}" for turn in itertools.count())
         self.stages: list[str] = []
         self.carried: list[str] = []
+        self.assumed: list[str] = []
 
-    def question(self, form: Form) -> str:
+    def question(self, form: Form) -> Query:
         last = self._last_stage(form.head, *form.parts)
-        return " ".join([*self.stages, last])
+        return Query(" ".join([*self.stages, last]), tuple(dict.fromkeys(self.assumed)))
 
     def _last_stage(self, head: str, first: Things, second: Things | None = None) -> str:
         match, a = _Match(), next(self.nodes)
@@ -98,6 +107,8 @@ class _Writer:
             head = "Any"
         elif second:
             self._select(second, b := next(self.nodes), match)
+            if head == "Where":
+                self.assumed += left_out(self.graph, self.view, self._positions(second), "left_of")
             return self._pair(head, match, a, b)
         if head == "Where":
             edge, b = next(self.edges), next(self.nodes)
@@ -320,21 +331,12 @@ class _Writer:
 
     def _direction(self, condition: Condition, anchor: Things, exact: bool) -> str:
         """The type of a direction toward an anchor. If `exact`, it is one of the predicates."""
-        name = condition.relation.lower()
         if condition.relation not in SIDES:
-            return name
-        positions = self._positions(anchor) or list(range(len(self.graph.objects)))
-        items = [self.graph.objects[at] for at in positions]
-        if condition.frame != "View" and schema.has_fronts(self.graph)[positions].any():
-            return name if condition.frame or exact else _EITHER_FRAME[name]
-        if condition.frame == "Own" or (self.view is None and not condition.frame):
-            raise Unanswerable(
-                f"{items[0].name!r} has no known front, so it has no sides of its own. Ask as the camera sees it, "
-                "in a graph with a view, or give it a front with `copasg annotate --objects`."
-            )
-        if self.view and not {item.id for item in items} & set(self.view.objects):
-            raise Unanswerable(f"The camera does not see {items[0].name!r}.")
-        return f"view_{name}"
+            return condition.relation.lower()
+        anchors = self._positions(anchor)
+        kind = side_type(self.graph, self.view, anchors, condition, exact)
+        self.assumed += left_out(self.graph, self.view, anchors, kind)
+        return kind
 
     def _has(self, predicate: str, things: Things) -> np.ndarray:
         """For each object that the things' nouns name, whether it is the subject of such a relation."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from copasg_datasets.errors import InputError
 from copasg_reasoning.language import lexicon
 from copasg_reasoning.language.forms import REFUSAL, Form, grammar, nouns_of, parse
+from copasg_reasoning.language.leftovers import check_leftovers
 from copasg_reasoning.language.names import Named, Names
 from copasg_reasoning.language.prompts import code_in, conversation
 from copasg_reasoning.language.quantities import NUMBERS, read_quantity
@@ -40,15 +41,16 @@ def free_reply(task: Task, text: str, objects: Sequence[Named], llm: str | None)
     return code
 
 
-def read(task: Task, text: str, objects: Sequence[Named], llm: str | None) -> tuple[Form, Names]:
-    """The text's form, and what its nouns mean among the objects."""
+def read(task: Task, text: str, objects: Sequence[Named], llm: str | None) -> tuple[Form, Names, tuple[str, ...]]:
+    """The text's form, what its nouns mean among the objects, and what the form takes for granted."""
     model = _local_model(llm, plain=False)
     names = Names(objects, model.is_word)
     text = names.mask(text)
     proposals = model.forms(task, text, grammar(task, text, names.spellings(), model.end))
     if not model.adapted:
         proposals = [(score - UNTRAINED_REFUSING * (form == REFUSAL), form) for score, form in proposals]
-    return parse(task, choose(task, text, proposals, names)), names
+    form = choose(task, text, proposals, names)
+    return parse(task, form), names, () if form == REFUSAL else check_leftovers(task, text, form, names)
 
 
 def choose(task: Task, text: str, proposals: Sequence[tuple[float, str]], names: Names) -> str:

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 from llguidance import LLMatcher, LLTokenizer
 
+from copasg_builders import Scene, annotate
 from copasg_reasoning import open_database
 from copasg_reasoning.language.forms import REFUSAL, grammar, parse
 from copasg_reasoning.language.names import Names
@@ -18,6 +19,7 @@ from copasg_reasoning.language.queries import to_cypher
 from copasg_reasoning.placement import parse as parse_expression
 from copasg_reasoning.schema import Unanswerable
 from tests.den import ODD, SCENE, graph
+from tests.shapes import box
 
 NAMES = Names(SCENE.objects)
 BYTES = LLTokenizer("byte")
@@ -27,7 +29,7 @@ WALKS = 60
 @pytest.fixture(scope="module")
 def rows():
     with open_database(graph()) as database:
-        yield lambda form: database.query(to_cypher(parse("question", form), NAMES, graph())).rows
+        yield lambda form: database.query(to_cypher(parse("question", form), NAMES, graph()).text).rows
 
 
 def expression(form):
@@ -131,6 +133,48 @@ def test_what_the_graph_does_not_hold_is_said(rows, form, reason):
 def test_a_direction_without_a_front_or_a_camera_is_no_empty_answer():
     with pytest.raises(Unanswerable, match="no known front"):
         to_cypher(parse("question", "List Thing Left table"), NAMES, replace(graph(), views=()))
+
+
+CHAIRS = Scene(
+    (
+        box("Chair_1", (0, 0, 0), (0.5, 0.5, 1), "chair", (0, 1, 0)),
+        box("Chair_2", (4, 5, 0), (4.5, 5.5, 1), "chair"),
+        box("Cup", (1, 0, 0), (1.1, 0.1, 0.1), "cup"),
+        box("Plant", (5, 5, 0), (5.5, 5.5, 1), "plant"),
+    )
+)
+BOTH_SEEN = {"position": [2.5, -6, 1], "look_at": [2.5, 0, 1], "fov": 90}
+FIRST_SEEN = {"position": [0.5, -3, 1], "look_at": [0.5, 0, 0.5], "fov": 30}
+NO_FRONT, UNSEEN = "no front is known", "the camera does not see them"
+
+
+@pytest.mark.parametrize(
+    ("form", "camera", "found", "reason"),
+    [
+        ("List cup Or plant Right chairs", None, {"Cup"}, NO_FRONT),
+        ("List cup Or plant Not Right chairs", None, {"Plant"}, NO_FRONT),
+        ("List chairs Has Right cup", None, {"Chair_1"}, NO_FRONT),
+        ("List Thing Has Own Right cup", None, {"Chair_1"}, NO_FRONT),
+        ("Where cup To chairs", None, {"Cup"}, NO_FRONT),
+        ("List cup Or plant Own Right chairs", BOTH_SEEN, {"Cup"}, NO_FRONT),
+        ("List cup Or plant By 5 degrees Right chairs", BOTH_SEEN, {"Cup"}, NO_FRONT),
+        ("List cup Or plant View Right chairs", FIRST_SEEN, {"Cup"}, UNSEEN),
+        ("List cup Or plant Right chairs", FIRST_SEEN, {"Cup"}, f"{NO_FRONT} and {UNSEEN}"),
+        ("List cup Or plant Right chairs", BOTH_SEEN, {"Cup", "Plant"}, None),
+        ("List cup Or plant Right chair 1", None, {"Cup"}, None),
+    ],
+)
+def test_an_anchor_without_such_a_side_is_named(form, camera, found, reason):
+    chairs = annotate(CHAIRS, cameras=camera and [camera], progress=False)
+    query, assumed = to_cypher(parse("question", form), Names(CHAIRS.objects), chairs)
+    assert assumed == ((f"The sides of 'Chair_2' are left out, as {reason}.",) if reason else ())
+    with open_database(chairs) as database:
+        assert {row[0] for row in database.query(query).rows} == found
+
+
+def test_a_request_picks_no_anchor_by_sides_that_are_not_all_known():
+    with pytest.raises(Unanswerable, match="'Chair_2'"):
+        expression_of(parse("request", "Near plant Or cup Right chairs"), Names(CHAIRS.objects), CHAIRS)
 
 
 @pytest.mark.parametrize(

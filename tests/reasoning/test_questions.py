@@ -10,7 +10,7 @@ import pytest
 from copasg_builders import Space
 from copasg_cli.main import main
 from copasg_datasets import InputError
-from copasg_reasoning import ask, place, to_expression
+from copasg_reasoning import ask, open_database, place, to_expression
 from copasg_reasoning.language.names import Names
 from copasg_reasoning.placement import is_expression
 from tests.den import ODD, SCENE, graph
@@ -44,6 +44,30 @@ def test_questions_are_answered(question, first_column):
 def test_what_the_graph_cannot_answer_gets_a_note_and_no_query(question):
     answer = ask(graph(), question)
     assert answer.note and (answer.query, answer.rows) == (None, [])
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["is the lamp on?", "what is the heaviest object?", "which table is the widest?", "what is wider than 1 m?"],
+)
+def test_a_reading_of_another_question_is_not_answered(question):
+    answer = ask(graph(), question)
+    assert answer.note and answer.query is None
+
+
+def test_a_part_of_an_object_is_no_place():
+    with pytest.raises(InputError, match="no part such as 'middle'"):
+        to_expression("in the middle of the table", SCENE)
+
+
+def test_an_open_database_answers_and_says_what_was_assumed():
+    with open_database(graph()) as database:
+        answer = ask(database, "how many cups are there in the kitchen?")
+        assert answer.rows == [[2]] and "the whole scene counted as 'kitchen'" in answer.assumed[0]
+        answer = ask(database, "in the picture, what is left of the lamps?")
+        assert answer.assumed == ("The sides of 'Lamp_02' are left out, as the camera does not see them.",)
+        with pytest.raises(InputError, match="its view already"):
+            ask(database, "how many cups are there?", view=0)
 
 
 def test_a_noun_that_is_narrower_than_the_label_is_not_answered_silently():

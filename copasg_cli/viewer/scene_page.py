@@ -25,12 +25,15 @@ from copasg_builders.proto.picture import FOV, REGION_COLOR
 from copasg_builders.proto.sets import wanted_terms
 from copasg_builders.proto.space import Space
 from copasg_builders.scene import Scene
+from copasg_cli.viewer.databases import LatestDatabase
 from copasg_cli.viewer.examples import examples_for
 from copasg_cli.viewer.panels import MOST_ROWS, QUICK, asset, counted, note, panel, reporting, table, working
 from copasg_datasets.graph import SceneGraph
-from copasg_reasoning.database import open_database
 from copasg_reasoning.placement import parse
 from copasg_reasoning.tables import cell_text
+
+MOST_OBJECTS = 200
+"""In a scene whose examples run unasked. A graph grows with the square of its objects."""
 
 _ORBIT = """<div class="orbit"><canvas></canvas><div class="tags"></div><div class="tip" hidden></div>
 <div class="status" role="status"></div><button>Reset the view</button>
@@ -39,6 +42,7 @@ _ORBIT = """<div class="orbit"><canvas></canvas><div class="tags"></div><div cla
 # The second input of a request becomes where the 3D view looks from, which is what `view_*` predicates refer to.
 _WITH_LOOK = "(text, look, ...key) => [text, JSON.stringify(window.copasgLook?.() ?? null), ...key]"
 _LOADING = "The first time, this also loads the language model."
+_WAITING = "This scene is large, so the example waits until you press Run."
 
 
 class ScenePage:
@@ -49,7 +53,7 @@ class ScenePage:
         """
         self._space = lru_cache(2)(lambda *key: Space(read(*key)))
         self._viewless = lru_cache(2)(lambda key: annotate(self._space(*key).scene, progress=False))
-        self._graph = lru_cache(2)(self._measure)
+        self._database = LatestDatabase(self._measure)
         self.keys, self.options = keys, options
 
     def build(self, blocks: gr.Blocks, tab: gr.Tab) -> None:
@@ -71,7 +75,7 @@ class ScenePage:
         keys, look, opened = list(self.keys()), gr.Textbox(visible=False), gr.State(None)
 
         outputs = [self.orbit, self.request, self.expression, self.placed, self.question, self.query, self.answer]
-        # One thread at a time may use a space.
+        # One thread at a time may use a space, or replace the database.
         on = partial(gr.on, outputs=outputs, concurrency_id="scene", preprocess=False, **QUICK)
 
         def open_scene(before: tuple | None, *key: Any) -> Iterator[dict]:
@@ -104,11 +108,12 @@ class ScenePage:
             self.query: query,
         }
         # Nobody has asked yet, so nobody should wait minutes for a huge scene.
-        if sum(len(item.faces) for item in self._space(*key).scene.objects) <= MOST_TRIANGLES:
+        objects = self._space(*key).scene.objects
+        if len(objects) <= MOST_OBJECTS and sum(len(item.faces) for item in objects) <= MOST_TRIANGLES:
             yield from self._place(expression, "null", *key)
             yield from reporting(self.answer)(self._run_query)(query, "null", *key)
         else:
-            yield {self.placed: ""}
+            yield {self.placed: note(_WAITING), self.answer: note(_WAITING)}
 
     def _place_words(self, words: str, look: str, *key: Any) -> Iterator[dict]:
         yield {self.placed: working(f"Reading the request. {_LOADING}"), self.expression: "", **self._no_region(key)}
@@ -137,19 +142,16 @@ class ScenePage:
 
     def _ask(self, question: str, look: str, *key: Any) -> Iterator[dict]:
         yield {self.answer: working("Measuring the scene."), self.query: "", self.orbit: {"key": key, "answer": []}}
-        graph = self._graph(key, look)
+        database = self._database(key, look)
         yield {self.answer: working(f"Writing the query. {_LOADING}")}
-        found = reasoning.ask(graph, question, view=0, **self.options)
+        found = reasoning.ask(database, question, **self.options)
         yield {self.query: found.query or ""} | (
             {self.answer: note(found.note)} if found.note else self._rows(found, key, found.assumed)
         )
 
     def _run_query(self, query: str, look: str, *key: Any) -> Iterator[dict]:
         yield {self.answer: working("Measuring the scene, and querying it."), self.orbit: {"key": key, "answer": []}}
-        graph = self._graph(key, look)
-        with open_database(graph, view=0) as database:
-            found = database.query(query)
-        yield self._rows(found, key)
+        yield self._rows(self._database(key, look).query(query), key)
 
     def _rows(self, found: Any, key: tuple, remarks: Sequence[str] = ()) -> dict:
         rows = ("".join(f"<td>{escape(cell_text(cell))}</td>" for cell in row) for row in found.rows[:MOST_ROWS])

@@ -55,9 +55,8 @@ def _roots(path: Path, scene: dict[str, Any]) -> list[Node]:
             centre = Contents([node]).bounds().mean(axis=0) if given is None else given
             node = node.moved(_pose({"translation": -centre}))
         node = node.moved(_pose(instance))
-        roots.append(
-            Node(name, node.matrix, children=node.children, whole=True, label=labels.get(settings.get("semantic_id")))
-        )
+        label = labels.get(settings.get("semantic_id", -1))
+        roots.append(Node(name, node.matrix, children=node.children, whole=True, label=label))
         triangles = check_size(path, roots[-1:], triangles)
     for instance in articulated:
         name = _name(instance["template_name"])

@@ -49,7 +49,7 @@ def list_images(arguments: Sequence[str], companions: Iterable[str | None] = ())
         raise InputError(f"There is no image in {', '.join(arguments)}. Subfolders are not searched.")
     images = list({os.path.abspath(image): image for image in images}.values())
     names = {(image.parent, name) for image in images for name in _names_of(image)}
-    twins = {file for folder in companions if folder and Path(folder).is_dir() for file in _twins(Path(folder))}
+    twins = {file for folder in set(companions) if folder and Path(folder).is_dir() for file in _twins(Path(folder))}
     return [image for image in images if image.resolve() not in twins and not _accompanies(image, names)]
 
 
@@ -91,12 +91,12 @@ class Companions:
         self.source, self.kind = Path(source) if source else None, kind
         self.by_name: dict[str, list[Path]] | None = None
         self.files = [self.source] if self.source else []
-        saved = output_names(images)
-        self.names_of = {image: [*_names_of(image), name.lower()] for image, name in zip(images, saved)}
-        self.names = Counter(name for names in self.names_of.values() for name in set(names))
         if self.source and not self.source.exists():
             raise InputError(f"Cannot read {source}: there is no such file or folder.")
         if self.source and self.source.is_dir():
+            saved = output_names(images)
+            self.names_of = {image: [*_names_of(image), name.lower()] for image, name in zip(images, saved)}
+            self.names = Counter(name for names in self.names_of.values() for name in set(names))
             suffixes = (*_LOSSLESS, ".npy", *[".json"] * (kind == "masks"))
             taken = {image.resolve() for image in images}
             self.by_name = defaultdict(list)

@@ -17,7 +17,7 @@ from copasg_builders.scene import Scene
 from copasg_builders.sources.cameras import read_cameras
 from copasg_builders.sources.files import read_scene
 from copasg_datasets.camera import Camera
-from copasg_datasets.errors import InputError
+from copasg_datasets.errors import InputError, abridged
 from copasg_datasets.graph import Relations, SceneGraph, View
 
 Sight = tuple[Camera, Sequence[int] | np.ndarray]
@@ -86,7 +86,7 @@ def gaps(graph: SceneGraph, file: Frame) -> Iterator[str]:
             "with separate objects (gltfpack needs -kn), or as a folder with one mesh for each."
         )
     elif unknown := [repr(item.name) for item in graph.objects if not item.front_known]:
-        names = ", ".join(unknown[:5]) + (f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else "")
+        names = abridged(unknown, 5)
         ahead = "[0, 0, 1]" if file.up == "y" else "[0, -1, 0]"
         yield (
             f"front, behind, left and right were not measured toward {names}, whose fronts are not known.\n"

@@ -12,7 +12,7 @@ from copasg_builders.limits import check_counts
 from copasg_builders.sources.naming import thing_of
 from copasg_builders.sources.nodes import Contents, Node
 from copasg_datasets.classes import STRUCTURE
-from copasg_datasets.errors import InputError
+from copasg_datasets.errors import InputError, abridged
 from copasg_datasets.extras import needing
 
 # By name, so that only the reader that is needed is imported.
@@ -140,9 +140,8 @@ def _mesh_files(folder: Path) -> list[Path]:
         meshes += [file for file in known if _ending(file) != ".blend"] or known
     others = sorted(set(files) - set(meshes))
     if unread := [file.as_posix() for file in others if not _NO_MESH.fullmatch(file.suffix)]:
-        listed = ", ".join(unread[:20]) + (f" and {len(unread) - 20:,} more" if len(unread) > 20 else "")
         message = "These files in %s are left out: %s. If they hold objects, export them as .glb or .obj."
-        logging.getLogger(__name__).warning(message, folder, listed)
+        logging.getLogger(__name__).warning(message, folder, abridged(unread, 20))
     return [folder / file for file in meshes]
 
 

@@ -9,6 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from copasg_builders.sources.naming import factory_of
+from copasg_datasets.errors import abridged
 from copasg_reasoning.language import lexicon
 from copasg_reasoning.language.lexicon import Key, key_of
 from copasg_reasoning.language.quantities import unit_of
@@ -112,7 +113,7 @@ class Names:
         if positions := sorted({at for match in matches for at in match.positions}):
             return positions
         labels = sorted({item.label for item in self.objects})
-        known = ", ".join(map(repr, labels[:_SHOWN_LABELS])) + " and more" * (len(labels) > _SHOWN_LABELS)
+        known = abridged(list(map(repr, labels)), _SHOWN_LABELS, counted=False)
         raise Unanswerable(f"Nothing in the scene is called {self._aliases.get(nouns[0], nouns[0])!r}. It has {known}.")
 
     def assumptions(self) -> Iterator[str]:

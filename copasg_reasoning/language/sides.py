@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from copasg_datasets.errors import abridged
 from copasg_datasets.graph import SceneGraph, View
 from copasg_reasoning import schema
 from copasg_reasoning.language.forms import Condition
@@ -43,5 +44,5 @@ def left_out(graph: SceneGraph, view: View | None, anchors: Sequence[int], type_
     if not (names := [repr(graph.objects[at].name) for at in wanted if not reached[at]]):
         return []
     reasons = ["no front is known"] * by_front + ["the camera does not see them"] * by_camera
-    listed = ", ".join(names[:_SHOWN_NAMES]) + " and more" * (len(names) > _SHOWN_NAMES)
+    listed = abridged(names, _SHOWN_NAMES, counted=False)
     return [f"The sides of {listed} are left out, as {' and '.join(reasons)}."]

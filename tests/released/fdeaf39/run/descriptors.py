@@ -1,0 +1,227 @@
+"""What the masks and the depth map say about each object and pair, as small arrays. No learning is involved.
+
+Image coordinates (u, v) start at the image's centre and run right and down, in units of half its longer side.
+"""
+
+import numpy as np
+from PIL import Image
+
+SILHOUETTE = 8
+"""A mask is summed up in so many rows and columns over its box."""
+POINT_FIELDS = ("u", "v", "outline", "cut", "log_depth", "slope_u", "slope_v", "has_slope", "step")
+"""`outline`: the point is an extreme of its object. `cut`: it lies at the image's edge. The slopes are those of the
+inverse depth, over the inverse depth. `step` is negative where something nearer hides the object's next pixel."""
+BORDER_FIELDS = ("length", "toward_u", "toward_v", "least_gap", "contact", "behind")
+"""Of the border that two masks share. `toward` points from subject to object; the last three need depth."""
+
+_MOST_CANDIDATES = 1500
+_SLOPE_STEP = 3
+_RIM = 3
+"""By about so many pixels a drawn or predicted mask may be off."""
+
+
+def describe(
+    ids: np.ndarray, count: int, depth: np.ndarray | None, grid: tuple[int, int], outline: int, inner: int
+) -> dict[str, np.ndarray]:
+    """The descriptors of the objects 1 to `count` of an (H, W) id image, each of which has a pixel.
+
+    `depth` is (H, W) metres, 0 where there is none. Returns `frame` (2,), the image's half width and height; `boxes`
+    (N, 4); `areas` (N,), shares of the image; `silhouettes` (N, 8, 8) and `patch_shares` (N, *grid), the share of each
+    cell that a mask covers; `points` (N, outline + inner, 9); and `borders` (N, N, 6).
+    """
+    height, width = ids.shape
+    unit = max(height, width) / 2
+    flat = ids.ravel()
+    order = np.argsort(flat, kind="stable")
+    areas = np.bincount(flat, minlength=count + 1)
+    starts = np.cumsum(areas)
+    edge, near_rim = _edges(ids, 1).ravel(), _edges(ids, _RIM).ravel()
+    depth = None if depth is None else depth.copy()
+    boxes = np.zeros((count, 4), np.float32)
+    silhouettes = np.zeros((count, SILHOUETTE, SILHOUETTE), np.float16)
+    chosen = np.zeros((count, outline + inner), np.int64)
+    directions = _directions(outline, depth is not None)
+    for index in range(count):
+        pixels = order[starts[index] : starts[index + 1]]
+        if depth is not None:
+            _without_strays(depth.ravel(), pixels, near_rim)
+        rim = pixels[edge[pixels]]
+        columns = rim % width
+        left, top, right, bottom = columns.min(), rim[0] // width, columns.max() + 1, rim[-1] // width + 1
+        boxes[index] = left, top, right, bottom
+        crop = Image.fromarray((ids[top:bottom, left:right] == index + 1).view(np.uint8) * np.uint8(255))
+        silhouettes[index] = np.asarray(crop.resize((SILHOUETTE, SILHOUETTE), Image.Resampling.BOX)) / 255
+        chosen[index] = _choose_points(pixels, rim, depth, width, unit, directions, inner)
+    return {
+        "frame": np.array([width, height], np.float32) / (2 * unit),
+        "boxes": (boxes - np.array([width, height] * 2, np.float32) / 2) / unit,
+        "areas": (areas[1:] / flat.size).astype(np.float32),
+        "silhouettes": silhouettes,
+        "patch_shares": _patch_shares(ids, count, grid),
+        "points": _describe_points(chosen, ids, depth, outline),
+        "borders": _borders(_without_seams(ids), count, depth),
+    }
+
+
+def pixels_of(points: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of (..., 9) `points` in the (H, W) image that they came from."""
+    unit = max(shape) / 2
+    return (points[..., 1] * unit + shape[0] / 2).astype(int), (points[..., 0] * unit + shape[1] / 2).astype(int)
+
+
+def _edges(ids: np.ndarray, width: int) -> np.ndarray:
+    """(H, W) whether a pixel lies within about `width` pixels of its mask's rim."""
+    edge, inner, before, after = (
+        np.ones(ids.shape, bool),
+        slice(width, -width),
+        slice(-2 * width),
+        slice(2 * width, None),
+    )
+    edge[inner, inner] = False
+    for neighbour in (ids[before, inner], ids[after, inner], ids[inner, before], ids[inner, after]):
+        edge[inner, inner] |= ids[inner, inner] != neighbour
+    return edge
+
+
+def _without_strays(depth: np.ndarray, pixels: np.ndarray, near_rim: np.ndarray) -> None:
+    """Erase, in the flat `depth`, those of an object's `pixels` that lie far before or behind its whole interior.
+
+    Real masks spill a little onto the background, and one such pixel would stretch the object across the room.
+    """
+    values = depth[pixels]
+    interior = values[~near_rim[pixels] & (values > 0)]
+    if len(interior) > len(pixels) / 4:
+        low, high = interior.min(), interior.max()
+        margin = 0.1 + (high - low) / 2
+        depth[pixels[(values < low - margin) | (values > high + margin)]] = 0
+
+
+def _without_seams(ids: np.ndarray) -> np.ndarray:
+    """Masks grown a little into unlabelled pixels, since drawn masks leave seams between things that meet."""
+    ids = ids.copy()
+    for _ in range(0 if ids.all() else _RIM):
+        for view in (ids, ids.T):
+            np.copyto(view[1:], view[:-1], where=view[1:] == 0)
+            np.copyto(view[:-1], view[1:], where=view[:-1] == 0)
+    return ids
+
+
+def _directions(count: int, in_space: bool) -> np.ndarray:
+    """(3, count) unit vectors, spread over the sphere or the image's plane, that a mirror maps onto each other."""
+    steps = (np.arange(count // 2) + 0.5) / (count // 2)
+    if in_space:
+        across, turn = steps, np.arange(count // 2) * np.pi * (3 - np.sqrt(5))
+        half = np.stack([across, np.sqrt(1 - across**2) * np.cos(turn), np.sqrt(1 - across**2) * np.sin(turn)])
+    else:
+        half = np.stack([np.sin(np.pi * steps), np.cos(np.pi * steps), 0 * steps])
+    return np.concatenate([half, half * [[-1], [1], [1]]], axis=1).astype(np.float32)
+
+
+def _choose_points(
+    pixels: np.ndarray,
+    rim: np.ndarray,
+    depth: np.ndarray | None,
+    width: int,
+    unit: float,
+    directions: np.ndarray,
+    inner: int,
+) -> np.ndarray:
+    """One object's extremes along `directions`, then `inner` pixels spread evenly over it, as flat indices."""
+    candidates, distances = rim, np.ones(len(rim), np.float32)
+    if depth is not None:
+        pixels = pixels[:: len(pixels) // _MOST_CANDIDATES + 1]
+        candidates = np.concatenate([rim, pixels])
+        if (measured := depth.ravel()[candidates] > 0).any():
+            pixels = pixels[measured[len(rim) :]] if measured[len(rim) :].any() else candidates[measured]
+            candidates = candidates[measured]
+        distances = depth.ravel()[candidates]
+    rows, columns = np.divmod(candidates, width)
+    # Any focal length will do here: stretching space keeps the corners of a shape its corners.
+    middle = (width / 2, 0 if depth is None else len(depth) / 2)
+    rays = np.stack([(columns - middle[0]) / unit, (rows - middle[1]) / unit, np.ones(len(rows))], dtype=np.float32)
+    extremes = candidates[(directions.T @ (rays * distances)).argmax(axis=1)]
+    # Bands from left to right, and in each a height from the golden-ratio sequence.
+    pixels = pixels[:: len(pixels) // _MOST_CANDIDATES + 1]
+    by_column = np.argsort(pixels % width, kind="stable")
+    band = max(len(pixels) // inner, 1)
+    firsts = np.arange(inner) * len(pixels) // inner
+    bands = np.sort(by_column[firsts[:, None] + np.arange(band)], axis=1)
+    spread = bands[np.arange(inner), ((np.arange(inner) * 0.618034 + 0.5) % 1 * band).astype(int)]
+    return np.concatenate([extremes, pixels[spread]])
+
+
+def _patch_shares(ids: np.ndarray, count: int, grid: tuple[int, int]) -> np.ndarray:
+    (height, width), cells = ids.shape, grid[0] * grid[1]
+    cell = (np.arange(height) * grid[0] // height * grid[1])[:, None] + np.arange(width) * grid[1] // width
+    covered = np.bincount((ids * np.int64(cells) + cell).ravel(), minlength=(count + 1) * cells).reshape(-1, *grid)
+    return (covered[1:] / np.maximum(covered.sum(axis=0), 1)).astype(np.float16)
+
+
+def _describe_points(chosen: np.ndarray, ids: np.ndarray, depth: np.ndarray | None, outline: int) -> np.ndarray:
+    height, width = ids.shape
+    unit = max(height, width) / 2
+    rows, columns = np.divmod(chosen, width)
+    points = np.zeros((*chosen.shape, len(POINT_FIELDS)), np.float32)
+    points[..., 0], points[..., 1] = (columns + 0.5 - width / 2) / unit, (rows + 0.5 - height / 2) / unit
+    points[:, :outline, 2] = 1
+    points[..., 3] = (np.minimum(rows, height - 1 - rows) < 2) | (np.minimum(columns, width - 1 - columns) < 2)
+    if depth is None or not chosen.size:
+        return points
+
+    def beside(down: int, right: int) -> tuple[np.ndarray, np.ndarray]:
+        """The depth at an offset, NaN where there is none, and whether the same object is there."""
+        row, column = np.clip(rows + down, 0, height - 1), np.clip(columns + right, 0, width - 1)
+        inside = (row == rows + down) & (column == columns + right)
+        return np.where(inside & (depth[row, column] > 0), depth[row, column], np.nan), ids[row, column] == ids[
+            rows, columns
+        ]
+
+    here = depth[rows, columns]
+    # An object without any depth is most often glass or a mirror, at the far side of what was measured.
+    here = np.where(here > 0, here, np.quantile(here[here > 0], 0.9) if here.any() else depth.max())
+    points[..., 4] = np.log(here)
+    slopes = []
+    for down, right in ((0, _SLOPE_STEP), (_SLOPE_STEP, 0)):
+        sides, bends = [], []
+        for sign in (1, -1):
+            (near, same), (far, _) = beside(sign * down, sign * right), beside(2 * sign * down, 2 * sign * right)
+            sides.append(np.where(same, sign * (here / near - 1) * unit / _SLOPE_STEP, np.nan))
+            bends.append(
+                np.where(np.isnan(sides[-1]), np.inf, np.nan_to_num(abs(here / far - 2 * here / near + 1), nan=9))
+            )
+        slopes.append(np.where(bends[0] <= bends[1], *sides))
+    points[..., 7] = has_slope = ~np.isnan(slopes).any(axis=0)
+    points[..., 5], points[..., 6] = np.where(has_slope, slopes, 0)
+    others = [beside(*offset) for offset in ((0, 2), (0, -2), (2, 0), (-2, 0))]
+    steps = np.fmin.reduce([np.where(same, np.nan, there - here) for there, same in others])
+    points[..., 8] = np.tanh(np.nan_to_num(steps) / 0.15)
+    return points
+
+
+def _borders(ids: np.ndarray, count: int, depth: np.ndarray | None) -> np.ndarray:
+    width, size = ids.shape[1], count + 1
+    flat = ids.ravel()
+    across = np.flatnonzero(flat[:-1] != flat[1:])
+    across, down = across[across % width < width - 1], np.flatnonzero(flat[:-width] != flat[width:])
+    first = np.concatenate([across, down, across + 1, down + width])
+    second = np.roll(first, len(first) // 2)
+    pairs = flat[first].astype(np.int64) * size + flat[second]
+    lengths = np.bincount(pairs, minlength=size**2)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.bincount(pairs, values, size**2) / np.maximum(lengths, 1)
+
+    runs = [len(across), len(down)] * 2
+    borders = np.zeros((len(BORDER_FIELDS), size**2), np.float32)
+    borders[0] = np.log1p(lengths * 640 / max(ids.shape)) / 3
+    borders[1], borders[2] = mean(np.repeat([1, 0, -1, 0], runs)), mean(np.repeat([0, 1, 0, -1], runs))
+    if depth is not None:
+        here, there = depth.ravel()[first], depth.ravel()[second]
+        measured = (here > 0) & (there > 0)
+        gaps = np.where(measured, abs(here - there), np.inf)
+        least = np.full(size**2, np.inf)
+        np.minimum.at(least, pairs, gaps)
+        borders[3] = np.where(least < np.inf, np.log(least + 0.003) / 3, 0)
+        borders[4] = mean(gaps < 0.005 + 0.005 * here)
+        borders[5] = mean(measured * np.tanh((here - there) / 0.1))
+    return borders.T.reshape(size, size, -1)[1:, 1:].astype(np.float16)

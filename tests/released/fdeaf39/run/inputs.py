@@ -1,0 +1,279 @@
+"""Images, depth maps, masks and intrinsics as users have them, turned into checked arrays."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from .errors import InputError
+
+try:
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+except ImportError:
+    pass  # A checkpoint's code must run with Pillow alone.
+
+MOST_OBJECTS = 512
+MOST_PIXELS = 256_000_000
+PHOTO_SIDE = 1280
+"""No model looks at more pixels than these on the longer side."""
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+_BLURRED = " If it was saved as JPEG or resized smoothly, save it as PNG, with one value per object."
+_PLAUSIBLE_DEPTH = (0.05, 100.0)
+
+
+def read_photo(image: Any) -> tuple[Image.Image, tuple[int, int]]:
+    """As `read_image`, but reduced to `PHOTO_SIDE`, and the full upright (width, height).
+
+    A large file is reduced before it is turned or converted, and a JPEG already as it is decoded.
+    """
+    if not _is_path(image) or _is_array_file(image):
+        photo = read_image(image)
+        return _reduced(photo), photo.size
+    with _opened(image) as stored:
+        width, height = stored.size
+        stored.draft(None, fitted(stored.size, PHOTO_SIDE))
+        stored.load()
+        is_turned = stored.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        photo = read_image(_reduced(stored, fitted((width, height), PHOTO_SIDE)))
+    return photo, (height, width) if is_turned else (width, height)
+
+
+def fitted(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
+    """A (width, height) of the same shape, with no side over `longest_side`."""
+    scale = min(1, longest_side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def _reduced(image: Image.Image, size: tuple[int, int] | None = None) -> Image.Image:
+    size = size or fitted(image.size, PHOTO_SIDE)
+    if image.size == size:
+        return image
+    if image.mode in ("1", "P", "PA"):
+        image = image.convert("RGBA")
+    # Pillow's quick first step by a whole factor lacks 16-bit modes.
+    return image.resize(size, Image.Resampling.BILINEAR, reducing_gap=None if ";16" in image.mode else 2)
+
+
+def read_image(image: Any) -> Image.Image:
+    """An upright RGB image from a path, a PIL image or an array (8-bit, 16-bit, or floats from 0 to 1)."""
+    image = _open(image)
+    if isinstance(image, Image.Image) and not image.mode.startswith(("I", "F")):
+        if not image.has_transparency_data:
+            return image.convert("RGB")
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    array = np.asarray(image)
+    if array.ndim == 3 and array.shape[0] in (1, 3, 4) and array.shape[2] not in (1, 3, 4):
+        array = array.transpose(1, 2, 0)
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if not array.size or array.ndim not in (2, 3) or array.shape[2:] not in ((), (3,), (4,)):
+        raise InputError(f"An image must have the shape (H, W), (H, W, 3) or (H, W, 4), not {array.shape}.")
+    if not (array.min() >= 0 and array.max() < 65536):
+        raise InputError("The image has negative or non-finite values. Pass it as it is, without normalising.")
+    if array.ndim == 2 and array.max() > 1 and not np.array_equal(array, np.rint(array)):
+        raise InputError("This looks like a depth map, and the model takes images. Use copasg-onepass-depth.")
+    # Cameras store 10 or 12 bits in 16-bit files, which would be almost black on the full scale.
+    whites = (1,) * (array.dtype.kind in "fb") + (255, 1023, 4095, 65535)
+    white = whites[np.searchsorted(whites[:-1], array.max())]
+    return read_image(Image.fromarray(np.rint(array * (255 / white)).astype(np.uint8)))
+
+
+def read_depth(depth: Any, unit: str | None = None) -> np.ndarray:
+    """(H, W) float32 metres, 0 where there is none. Without a `unit`, integers are millimetres and floats metres."""
+    array = np.asarray(_open(depth))
+    if array.ndim == 3 and 1 in (array.shape[0], array.shape[2]):
+        array = array[0] if array.shape[0] == 1 else array[..., 0]
+    if array.ndim != 2 or array.dtype.itemsize == 1 or array.dtype.kind not in "iuf":
+        raise InputError(
+            f"A depth map must be (H, W) 16-bit integers or floats, not {array.shape} {array.dtype}. "
+            "A colour or 8-bit picture of depth holds no distances."
+        )
+    unit = unit or ("m" if array.dtype.kind == "f" else "mm")
+    if unit not in METRES_PER_UNIT:
+        raise InputError(f"The depth unit must be one of {', '.join(METRES_PER_UNIT)}, not {unit!r}.")
+    # Sensors mark a missing reading with 0, NaN, infinity or the largest 16-bit number.
+    array = array.astype(np.float32)
+    measured = (array > 0) & (array < np.inf) & (array != 65535)
+    metres = np.where(measured, array * np.float32(METRES_PER_UNIT[unit]), 0)
+    if not measured.any():
+        raise InputError("The depth map has no positive value.")
+    values = metres[measured]
+    typical = float(np.median(values[:: len(values) // 1000 + 1]))
+    if not _PLAUSIBLE_DEPTH[0] <= typical <= _PLAUSIBLE_DEPTH[1]:
+        raise InputError(
+            f"Read in {unit}, the typical depth is {typical:.3g} m, which is no room. State the depth's unit."
+        )
+    return metres
+
+
+def read_masks(
+    masks: Any, size: tuple[int, int], working_size: tuple[int, int], exact: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """An id image of `working_size` (width, height) with the values 1 to N, and the objects' own (N,) ids.
+
+    `masks` belong to an image of `size`. They are an id image, in which 0 and negative values are no object and a
+    colour is R + 256 G + 65536 B, or a stack or list of binary masks, whose ids are their positions. Where those
+    overlap the smaller one wins. No object is lost, however small or hidden it is. An id image that looks
+    blurred is refused, unless it is known to be `exact`.
+    """
+    width, height = size
+    masks = _open(masks)
+    if isinstance(masks, list | tuple) and all(np.ndim(mask) != 1 for mask in masks):
+        return _from_stack([_one_channel(np.asarray(_open(mask)), size) for mask in masks], size, working_size)
+    array = _one_channel(np.asarray(masks), size)
+    if array.shape[1:] == (1, height, width):
+        return _from_stack(list(array[:, 0]), size, working_size)
+    if array.shape == (1, height, width) and (len(np.unique(array)) > 2 or array.max() not in (1, 255)):
+        array = array[0]
+    elif array.ndim == 3:
+        return _from_stack(list(array), size, working_size)
+    _check_shape(array, size)
+    if array.dtype.kind not in "iub" and not (array.dtype.kind == "f" and np.array_equal(array, np.rint(array))):
+        raise InputError("An id image must hold whole numbers. Was it resized with interpolation?")
+    flat = array.ravel()
+    run_starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
+    values, first = np.unique(flat[run_starts], return_index=True)
+    values, spots = values[values > 0], run_starts[first[values > 0]]
+    check_count(len(values), _BLURRED)
+    if not exact and len(values) > 16 and _solid_count(array) < len(values) / 3:
+        raise InputError(f"Most of the masks' {len(values)} values are only thin fringes.{_BLURRED}")
+    small = resample(array, working_size)
+    ids = np.where(small > 0, np.searchsorted(values, small) + 1, 0).astype(np.uint16)
+    return _with_every_object(ids, spots, size), values.astype(np.int64)
+
+
+def read_intrinsics(intrinsics: Any, size: tuple[int, int]) -> np.ndarray:
+    """(fx, fy, cx, cy) in image coordinates, from a 3×3 matrix in pixels as in OpenCV. Zeros stand for none."""
+    if intrinsics is None:
+        return np.zeros(4, np.float32)
+    matrix = np.asarray(intrinsics, float)
+    if matrix.shape != (3, 3) or not np.isfinite(matrix).all() or not np.allclose(matrix[2], (0, 0, 1)):
+        raise InputError("`intrinsics` must be the 3×3 matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], in pixels.")
+    focal, centre = matrix[[0, 1], [0, 1]], matrix[:2, 2] + 0.5 - np.divide(size, 2)
+    if focal.min() < max(size) / 20 or (abs(centre) > np.divide(size, 2)).any():
+        raise InputError(f"These intrinsics do not fit an image of {size[0]}×{size[1]}. They must be in its pixels.")
+    return (np.concatenate([focal, centre]) / (max(size) / 2)).astype(np.float32)
+
+
+def resample(array: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """An (H, W) array at `size` (width, height), from the nearest pixels."""
+    if array.shape == size[::-1]:
+        return array
+    rows, columns = (((np.arange(new) + 0.5) * old / new).astype(int) for new, old in zip(size[::-1], array.shape))
+    return array[rows][:, columns]
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | PathLike)
+
+
+def _is_array_file(path: Any) -> bool:
+    return Path(path).suffix.lower() == ".npy"
+
+
+@contextmanager
+def _reading(path: Any) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path} is not an image that Pillow can read.") from error
+    except (OSError, ValueError, EOFError, SyntaxError, RuntimeError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or str(error).strip()}.") from error
+
+
+@contextmanager
+def _opened(path: Any) -> Iterator[Image.Image]:
+    """An image file, not yet decoded. Pillow's own limit on pixels would refuse the photos of 200-megapixel phones."""
+    usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MOST_PIXELS
+    try:
+        with _reading(path), Image.open(path) as image:
+            if image.width * image.height > MOST_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{path} has more than {MOST_PIXELS // 10**6} megapixels. Reduce it first.") from error
+    finally:
+        Image.MAX_IMAGE_PIXELS = usual
+
+
+def _open(source: Any) -> Any:
+    """An upright PIL image or an array for a path; anything else as it is."""
+    if _is_path(source) and _is_array_file(source):
+        with _reading(source):
+            return np.load(source)
+    if _is_path(source):
+        with _opened(source) as image:
+            return ImageOps.exif_transpose(image)
+    if isinstance(source, Image.Image):
+        return ImageOps.exif_transpose(source)
+    return source.detach().cpu().numpy() if hasattr(source, "detach") else source
+
+
+def _one_channel(array: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The (H, W) ids of a grey or colour picture, with 0 where it is transparent; any other array as it is."""
+    if array.ndim != 3 or array.shape[:2] != size[::-1] or array.shape[2] > 4:
+        return array
+    colours = array[..., : 3 if array.shape[2] > 2 else 1]
+    ids = colours[..., 0] if (colours == colours[..., :1]).all() else colours.astype(np.int64) @ [1, 256, 65536]
+    has_alpha = array.shape[2] in (2, 4) and array[..., -1].any()
+    return ids * (array[..., -1] > 0) if has_alpha else ids
+
+
+def _solid_count(ids: np.ndarray) -> int:
+    """How many values fill a square of 3 × 3 pixels somewhere."""
+    across = (ids[:, 1:-1] == ids[:, :-2]) & (ids[:, 1:-1] == ids[:, 2:])
+    middle = ids[1:-1, 1:-1]
+    solid = across[1:-1] & across[:-2] & across[2:] & (middle == ids[:-2, 1:-1]) & (middle == ids[2:, 1:-1])
+    solid[:, 1:] &= ~solid[:, :-1].copy()
+    return len(np.unique(middle[solid]))
+
+
+def _from_stack(
+    masks: list[np.ndarray], size: tuple[int, int], working_size: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    check_count(len(masks))
+    ids, spots = np.zeros(working_size[::-1], np.uint16), np.zeros(len(masks), np.int64)
+    areas = [np.count_nonzero(mask) for mask in masks]
+    for index in np.argsort(areas, kind="stable")[::-1]:
+        _check_shape(masks[index], size)
+        if not areas[index]:
+            raise InputError(f"Mask {index} is empty.")
+        if np.count_nonzero(masks[index] == masks[index].max()) != areas[index]:
+            raise InputError(f"Mask {index} has several values. Threshold it, or pass one id image instead of a list.")
+        spots[index] = masks[index].argmax()
+        ids[resample(masks[index], working_size) > 0] = index + 1
+    return _with_every_object(ids, spots, size), np.arange(len(masks))
+
+
+def _with_every_object(ids: np.ndarray, spots: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Give each object that has no pixel the nearest one to its spot (a flat index at `size`) that can be spared."""
+    areas = np.bincount(ids.ravel(), minlength=len(spots) + 1)
+    areas[0] += 1
+    height, width = ids.shape
+    for index in np.flatnonzero(areas[1:] == 0):
+        row, column = divmod(spots[index], size[0])
+        rows, columns = np.nonzero(areas[ids] > 1)
+        if not len(rows):
+            raise InputError(f"An image of {size[0]}×{size[1]} is too small for {len(spots)} objects.")
+        nearest = np.hypot(rows - row * height // size[1], columns - column * width // size[0]).argmin()
+        areas[ids[rows[nearest], columns[nearest]]] -= 1
+        ids[rows[nearest], columns[nearest]] = index + 1
+    return ids
+
+
+def _check_shape(mask: np.ndarray, size: tuple[int, int]) -> None:
+    if mask.shape != size[::-1]:
+        raise InputError(f"The masks have the shape {mask.shape}, but the upright image has {size[::-1]} (H, W).")
+
+
+def check_count(count: int, advice: str = "") -> None:
+    if count > MOST_OBJECTS:
+        raise InputError(f"The masks hold {count} objects, and the limit is {MOST_OBJECTS}.{advice}")

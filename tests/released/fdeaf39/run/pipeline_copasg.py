@@ -1,0 +1,85 @@
+"""The `scene-graph-generation` pipeline: `pipe(image, masks=ids)` returns the structure of `graph.json`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from transformers import AutoModel, Pipeline
+
+from .configuration_copasg import TASK
+from .errors import InputError
+from .privacy import PrivateByDefault
+from .processing_copasg import collate, split_views
+
+
+class SceneGraphPipeline(PrivateByDefault, Pipeline):
+    """Takes an image (a depth map, for a depth model) or a list of them, and returns a graph or a list of graphs.
+
+    `masks`, `intrinsics` and `labels` belong to the image, or are lists beside the list. `depth_unit`, `threshold` and
+    `mode` are those of the processor, and `batch_size` views share a pass. Without `masks`, the `segmenter` finds the
+    objects, which needs the copasg package.
+    """
+
+    _load_processor: Any = False
+    _load_video_processor: Any = False
+    _load_feature_extractor: Any = False
+    _load_tokenizer: Any = False
+    _load_image_processor: Any = True
+    model: Any
+    image_processor: Any
+
+    def save_pretrained(self, save_directory: Any, **options: Any) -> None:
+        # Only a registered pipeline saves its code, and one that was loaded from a folder is not registered.
+        self._registered_impl = {TASK: {"impl": type(self), "pt": (AutoModel,), "type": "image"}}
+        super().save_pretrained(save_directory, **options)
+
+    def __call__(  # type: ignore[override]
+        self,
+        images: Any,
+        masks: Any = None,
+        intrinsics: Any = None,
+        labels: Any = None,
+        batch_size: int | None = None,
+        **options: Any,
+    ) -> Any:
+        if masks is None:
+            if labels is not None:
+                raise InputError("`labels` name the objects in `masks`. Pass both or neither.")
+            return self._without_masks(images, intrinsics, options)
+        views, several = split_views(images, masks, intrinsics), isinstance(images, list | tuple)
+        labels = (labels or [None] * len(views)) if several else [labels]
+        if len(labels) != len(views):
+            raise InputError(f"There are {len(labels)} lists of labels for {len(views)} images.")
+        size, graphs = batch_size or self._batch_size or 1, []
+        for start in range(0, len(views), size):
+            batch = {"views": views[start : start + size], "labels": labels[start : start + size]}
+            graphs += super().__call__(batch, **options)
+        return graphs if several else graphs[0]
+
+    def _without_masks(self, images: Any, intrinsics: Any, options: dict[str, Any]) -> Any:
+        try:
+            from copasg_models.prediction import predict
+        except ImportError as error:
+            raise InputError("Pass `masks`, or install copasg, which finds the objects itself.") from error
+        if self.model.config.modality == "depth":
+            raise InputError("Objects are not found in a depth map. Pass `masks`, or use copasg_models.predict.")
+        self._sanitize_parameters(**{name: value for name, value in options.items() if name != "segmenter"})
+        several = isinstance(images, list | tuple)
+        # The images stand in for the masks, so that only the intrinsics are paired with them.
+        views = split_views(images, images, intrinsics)
+        graphs = [predict(image, model=self, intrinsics=own, **options).graph.to_dict() for image, _, own in views]
+        return graphs if several else graphs[0]
+
+    def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
+        if unknown := sorted(set(options) - {"depth_unit", "threshold", "mode"}):
+            raise InputError(f"The pipeline has no option {unknown[0]!r}.")
+        return {"depth_unit": options.pop("depth_unit")} if "depth_unit" in options else {}, {}, options
+
+    def preprocess(self, input_: Mapping[str, Any], **options: Any) -> dict[str, Any]:
+        views = [self.image_processor.prepare(*view, **options) for view in input_["views"]]
+        return {"inputs": collate(views), "labels": input_["labels"]}
+
+    def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
+        return {**input_tensors, "outputs": dict(self.model(**input_tensors["inputs"]))}
+
+    def postprocess(self, model_outputs: Any, **options: Any) -> list[dict[str, Any]]:
+        return self.image_processor.post_process_scene_graphs(**model_outputs, config=self.model.config, **options)

@@ -1,0 +1,208 @@
+"""From images or depth maps with masks to the models' tensors, and from their outputs to scene graphs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from transformers import BatchFeature
+from transformers.image_processing_utils import BaseImageProcessor
+
+from .configuration_copasg import LABEL_MODES, SceneGraphConfig
+from .descriptors import describe
+from .errors import InputError
+from .inputs import fitted, read_depth, read_intrinsics, read_masks, read_photo, resample
+from .privacy import PrivateByDefault
+
+GRAPH_FORMAT = "copasg-graph/1"
+_MEAN, _SPREAD = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0.224, 0.225], np.float32)
+_PADDING = {"flags": -1, "classes": -1, "parameters": -1, "has_front": -1}
+
+
+class BackboneProcessor(PrivateByDefault, BaseImageProcessor):
+    """Prepares the backbone's input.
+
+    modality: whether `images` are `rgb` images or `depth` maps.
+    grid: the rows and columns of patches. Every image is stretched to them, so any sizes share a batch.
+    """
+
+    _auto_class: Any = "AutoImageProcessor"
+
+    def __init__(self, modality: str, grid: Sequence[int], patch_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.modality, self.grid, self.patch_size = modality, list(grid), patch_size
+        source = f"{type(self).__module__.rpartition('.')[2]}.{type(self).__name__}"
+        self.auto_map = dict.fromkeys(("AutoProcessor", "AutoImageProcessor"), source)
+
+    def __call__(self, images: Any, *args: Any, **kwargs: Any) -> BatchFeature:  # type: ignore[override]
+        return self.preprocess(images, *args, **kwargs)
+
+    def pixel_values(self, picture: Image.Image | np.ndarray) -> torch.Tensor:
+        """The backbone's (3, H, W) input, from an RGB image or (H, W) metres."""
+        size = self.grid[1] * self.patch_size, self.grid[0] * self.patch_size
+        if isinstance(picture, np.ndarray):
+            colours = _paint_depth(resample(picture, size))
+        else:
+            colours = np.asarray(picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=3), np.float32) / 255
+        return torch.from_numpy((colours - _MEAN) / _SPREAD).permute(2, 0, 1)
+
+
+class SceneGraphProcessor(BackboneProcessor):
+    """Prepares views for any of the models of relations.
+
+    longest_side: masks and depth maps are described at no more than so many pixels.
+    outline_points, inner_points: how many of its extremes and other pixels stand for an object.
+    """
+
+    def __init__(
+        self,
+        modality: str = "rgb",
+        grid: Sequence[int] = (18, 24),
+        patch_size: int = 14,
+        longest_side: int = 640,
+        outline_points: int = 16,
+        inner_points: int = 16,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(modality, grid, patch_size, **kwargs)
+        self.longest_side, self.outline_points, self.inner_points = longest_side, outline_points, inner_points
+
+    def preprocess(
+        self,
+        images: Any,
+        masks: Any = None,
+        intrinsics: Any = None,
+        depth_unit: str | None = None,
+        return_tensors: str = "pt",
+    ) -> BatchFeature:
+        """Torch tensors for one view, or for a list of `images` with lists of `masks` and optionally `intrinsics`.
+
+        Views are padded to the most objects; `object_mask` tells which are real, and `object_ids` their ids.
+        """
+        if return_tensors != "pt":
+            raise InputError("This processor returns torch tensors only.")
+        views = split_views(images, masks, intrinsics)
+        return BatchFeature(collate([self.prepare(*view, depth_unit=depth_unit) for view in views]))
+
+    def prepare(
+        self, image: Any, masks: Any, intrinsics: Any = None, depth_unit: str | None = None
+    ) -> dict[str, torch.Tensor]:
+        """The unpadded tensors of one view."""
+        if self.modality == "depth":
+            depth = read_depth(image, depth_unit)
+            return {
+                "pixel_values": self.pixel_values(depth),
+                **self.describe(depth.shape[::-1], depth, masks, intrinsics),
+            }
+        photo, size = read_photo(image)
+        return {"pixel_values": self.pixel_values(photo), **self.describe(size, None, masks, intrinsics)}
+
+    def working_size(self, size: Sequence[int]) -> tuple[int, int]:
+        return fitted((size[0], size[1]), self.longest_side)
+
+    def describe(
+        self, size: Any, depth: np.ndarray | None, masks: Any, intrinsics: Any, exact: bool = False
+    ) -> dict[str, torch.Tensor]:
+        """All tensors but `pixel_values` of a view of `size` (width, height), with or without (H, W) metres."""
+        ids, own_ids = read_masks(masks, size, self.working_size(size), exact)
+        depth = None if depth is None else resample(depth, self.working_size(size))
+        if depth is not None and not depth.any():
+            raise InputError("The depth map is too sparse. Fill it in first.")
+        arrays = describe(
+            ids, len(own_ids), depth, (self.grid[0], self.grid[1]), self.outline_points, self.inner_points
+        )
+        arrays |= {"intrinsics": read_intrinsics(intrinsics, size), "object_ids": own_ids}
+        arrays["object_mask"] = np.ones(len(own_ids), bool)
+        return {name: torch.from_numpy(np.ascontiguousarray(array)) for name, array in arrays.items()}
+
+    def post_process_scene_graphs(
+        self,
+        outputs: Mapping[str, torch.Tensor],
+        inputs: Mapping[str, torch.Tensor],
+        config: SceneGraphConfig,
+        threshold: float = 0.5,
+        mode: str = "exists",
+        labels: Sequence[Mapping[int, str] | Sequence[str] | None] | None = None,
+    ) -> list[dict[str, Any]]:
+        """One `graph.json` structure for each view, with the relations whose probability reaches `threshold`.
+
+        Under `exists`, a score is the probability that the relation exists at all, as in a measured graph. Under
+        `thresholded` it is the probability that its angle or distance is small. `labels` holds for each view the
+        objects' own labels, in order or by id, which replace the predicted ones.
+        """
+        check_scoring(mode, threshold)
+        graphs = []
+        for view, real in enumerate(inputs["object_mask"]):
+            ids = inputs["object_ids"][view, real].tolist()
+            count = len(ids)
+            guesses = [config.classes[index] for index in outputs["class_logits"][view, :count].argmax(-1).tolist()]
+            names = _labels(ids, guesses, labels[view] if labels else None)
+            scores = outputs["logits"][view, :count, :count, LABEL_MODES.index(mode)].float().sigmoid()
+            holds = (scores >= threshold) & ~torch.eye(count, dtype=torch.bool, device=scores.device)[..., None]
+            parameters = outputs["parameters"][view, :count, :count][holds].double().round(decimals=3)
+            general: list[dict[str, Any]] = []
+            of_view: list[dict[str, Any]] = []
+            found = zip(
+                holds.nonzero().tolist(), parameters.tolist(), scores[holds].double().round(decimals=4).tolist()
+            )
+            for (subject, object_, index), parameter, score in found:
+                predicate = config.predicates[index]
+                relation = {"subject": ids[subject], "predicate": predicate["name"], "object": ids[object_]}
+                relation |= {"parameter": parameter, "score": score}
+                (of_view if predicate["reference"] == "camera" else general).append(relation)
+            objects = [
+                {"id": id_, "name": f"{label}_{id_}", "label": label, "front": None, "front_known": False}
+                for id_, label in zip(ids, names)
+            ]
+            views = [{"camera": None, "objects": ids, "relations": of_view}]
+            graphs.append({"format": GRAPH_FORMAT, "objects": objects, "relations": general, "views": views})
+        return graphs
+
+
+def check_scoring(mode: str, threshold: float = 0) -> None:
+    if mode not in LABEL_MODES or not 0 <= threshold <= 1:
+        raise InputError(f"`mode` must be one of {LABEL_MODES}, and `threshold` between 0 and 1.")
+
+
+def split_views(images: Any, masks: Any, intrinsics: Any) -> list[tuple[Any, Any, Any]]:
+    """The image, masks and intrinsics of each view. One matrix of intrinsics may serve all."""
+    if masks is None:
+        raise InputError("Pass `masks`: an id image, or one binary mask for each object.")
+    if not isinstance(images, list | tuple):
+        return [(images, masks, intrinsics)]
+    if intrinsics is None or all(row is not None and np.ndim(row) == 1 for row in intrinsics):
+        intrinsics = [intrinsics] * len(images)
+    if not images or not hasattr(masks, "__len__") or not len(images) == len(masks) == len(intrinsics):
+        raise InputError("A list of images needs at least one, and equally long lists of `masks` and `intrinsics`.")
+    return list(zip(images, masks, intrinsics))
+
+
+def collate(views: Sequence[Mapping[str, torch.Tensor]]) -> dict[str, torch.Tensor]:
+    """Stack the views' tensors, padded to the most objects, and to at least one."""
+    batch = {}
+    for name, first in views[0].items():
+        shape = [max(1, *sizes) for sizes in zip(*(view[name].shape for view in views))]
+        batch[name] = first.new_full((len(views), *shape), _PADDING.get(name, 0))
+        for padded, view in zip(batch[name], views):
+            padded[tuple(map(slice, view[name].shape))] = view[name]
+    return batch
+
+
+def _labels(ids: list[int], guesses: list[str], given: Mapping[int, str] | Sequence[str] | None) -> list[str]:
+    if given is None:
+        return guesses
+    if isinstance(given, Mapping):
+        by_text = {str(id_): label for id_, label in given.items()}
+        return [str(by_text.get(str(id_), guess)) for id_, guess in zip(ids, guesses)]
+    if len(given) != len(ids):
+        raise InputError(f"There are {len(given)} labels for {len(ids)} objects.")
+    return [str(label) for label in given]
+
+
+def _paint_depth(depth: np.ndarray) -> np.ndarray:
+    """(H, W, 3) colours from 0 to 1: the surface's slant across and down, which shows shape, and its log distance."""
+    logs = np.log(np.where(depth > 0, depth, depth.max() or 1))
+    down, across = (slope * max(depth.shape) * 0.6 for slope in np.gradient(logs))
+    length = np.sqrt(1 + across**2 + down**2)
+    return np.stack([0.5 + across / length / 2, 0.5 + down / length / 2, np.clip(0.75 - logs / 3, 0, 1)], axis=-1)

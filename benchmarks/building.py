@@ -16,21 +16,21 @@ import pyarrow as pa
 
 from benchmarks.timing import COPASG, run_command
 from copasg_builders.compiled import cores
-from copasg_builders.pipeline import plans, work
+from copasg_builders.pipeline import plans, scene_shards
 from copasg_builders.pipeline.jobs import Job
 from copasg_builders.pipeline.output import Output
 from copasg_builders.pipeline.sources import SOURCES
 from copasg_datasets import PREDICATES
-from copasg_datasets.statistics import Statistics
+from copasg_datasets.storage.statistics import Statistics
 
 STAGES = [
-    (work, "Caster", "prepare ray casting and lighting"),
-    (work, "Renderer", "prepare ray casting and lighting"),
-    (work, "place_cameras", "place cameras"),
-    (work.Renderer, "render", "render"),
-    (work, "encode_view", "encode images"),
-    (work, "measure", "measure relations"),
-    (work, "scene_row", "pack meshes"),
+    (scene_shards, "Caster", "prepare ray casting and lighting"),
+    (scene_shards, "Renderer", "prepare ray casting and lighting"),
+    (scene_shards, "place_cameras", "place cameras"),
+    (scene_shards.Renderer, "render", "render"),
+    (scene_shards, "encode_view", "encode images"),
+    (scene_shards, "measure", "measure relations"),
+    (scene_shards, "scene_row", "pack meshes"),
 ]
 
 
@@ -52,12 +52,12 @@ def profile(scenes, views, seed):
     with ExitStack() as stack:
         empty = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         jobs: list[Job] = plans.make_plan(request, Output(empty)).jobs
-        work.build_scene(replace(jobs.pop(), views=2), empty)
+        scene_shards.build_scene(replace(jobs.pop(), views=2), empty)
         for owner, name, stage in STAGES:
             stack.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name), stage)))
         start = time.process_time()
         for job in jobs:
-            work.build_scene(replace(job, make=timed(job.make, "generate the room")), empty)
+            scene_shards.build_scene(replace(job, make=timed(job.make, "generate the room")), empty)
         spent["rows, shards and statistics"] = time.process_time() - start - spent.total()
     return {stage: seconds * 1000 / (scenes * views) for stage, seconds in spent.most_common()}
 

@@ -10,7 +10,7 @@ import ladybug
 
 from benchmarks.timing import cpu_seconds, run_command
 from copasg_reasoning import open_database
-from tests.graphs import random_graph
+from tests.support.graphs import random_graph
 
 QUERY = "MATCH (a)-[:on]->()-[d:distance]->({label:'sofa'}) RETURN a.name, min(d.metres) AS m ORDER BY m LIMIT 1"
 SAMPLE = 500

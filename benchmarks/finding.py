@@ -14,9 +14,9 @@ from transformers import AutoConfig, AutoImageProcessor, AutoProcessor, DetrForO
 
 from benchmarks.timing import cpu_seconds
 from copasg_metrics.matching import mask_ious
-from copasg_models.detection import SAM, replace_timm_backbone
-from copasg_models.finding import DETECTOR, load_finder
-from copasg_models.inputs import read_photo
+from copasg_models.inference.detection import SAM, replace_timm_backbone
+from copasg_models.inference.object_finders import DETECTOR, load_finder
+from copasg_models.modeling.inputs import read_photo
 
 
 def load_stock():

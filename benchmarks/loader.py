@@ -7,8 +7,8 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.timing import print_header, print_row
-from copasg_models.settings import Settings
-from copasg_models.training import Run
+from copasg_models.training.loop import Run
+from copasg_models.training.settings import Settings
 
 WARM_UP = 3
 

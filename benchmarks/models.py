@@ -11,9 +11,9 @@ import torch
 from transformers.utils import logging
 
 from benchmarks.timing import cpu_seconds
-from copasg_builders.rendering.caster import Caster
-from copasg_builders.rendering.placement import place_cameras
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.rendering.renderer import Renderer
+from copasg_builders.rendering.viewpoints import place_cameras
 from copasg_builders.sources.rooms import generate_room
 from copasg_models import SceneGraphPipeline, load_pipeline, new_model
 

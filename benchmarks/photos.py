@@ -21,7 +21,7 @@ from scipy.stats import binomtest
 from benchmarks.timing import cpu_seconds
 from copasg_datasets.predicates import INDEX, KINDS, PREDICATES, Thresholds
 from copasg_metrics.matching import match_masks
-from copasg_models.coco import read_coco
+from copasg_models.inference.coco import read_coco
 from copasg_models.prediction import predict
 
 LABELS = Path(__file__).with_name("photo_relations.csv")

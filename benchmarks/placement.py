@@ -21,18 +21,18 @@ from benchmarks.timing import cpu_seconds
 from copasg_builders import Space, find_poses, read_scene
 from copasg_builders.annotation import measure
 from copasg_builders.frames import Frame
+from copasg_builders.geometry.caster import Caster, pack_rays
 from copasg_builders.geometry.directions import basis_around
 from copasg_builders.geometry.rays import FAN_STEP, back_surface, corners_of, fan_of
 from copasg_builders.geometry.resolution import PITCH
-from copasg_builders.pipeline.scene_rows import scene_row
-from copasg_builders.proto.grids import EMPTY, field_blocks
-from copasg_builders.proto.vdb import write_scene_vdb
-from copasg_builders.rendering.caster import Caster, pack_rays
+from copasg_builders.placement.grids import EMPTY, field_blocks
+from copasg_builders.placement.vdb import write_scene_vdb
 from copasg_builders.sources.rooms import generate_room
-from copasg_datasets.schema import SCENE_FEATURES
-from copasg_datasets.shards import encode_shard
+from copasg_builders.sources.scene_rows import scene_row
+from copasg_datasets.storage.schema import SCENE_FEATURES
+from copasg_datasets.storage.shards import encode_shard
 from copasg_reasoning import place
-from tests.builders.proto.test_regions import CLOSED_FORMS, hall
+from tests.builders.placement.test_regions import CLOSED_FORMS, hall
 
 REQUESTS = (
     'on("table") & next_to("light", 0.5) - front("sofa", 10)',

@@ -28,8 +28,8 @@ from copasg_builders.geometry.relations import Geometry
 from copasg_datasets import PREDICATES, SceneGraph, to_labels
 from copasg_datasets.classes import is_structure
 from copasg_datasets.predicates import INDEX, NEEDS_CAMERA, TOUCHING_DISTANCE
-from tests import reference
-from tests.clutter import clutter
+from tests.support import reference
+from tests.support.clutter import clutter
 
 VIEWS, SAMPLED_SWEEPS = 30, 100
 

@@ -12,9 +12,9 @@ import argparse
 import numpy as np
 
 from benchmarks.timing import cpu_seconds
-from copasg_builders.rendering.caster import Caster, fewest_pixels, pack_rays
-from copasg_builders.rendering.placement import place_cameras
+from copasg_builders.geometry.caster import Caster, fewest_pixels, pack_rays
 from copasg_builders.rendering.renderer import Renderer
+from copasg_builders.rendering.viewpoints import place_cameras
 from copasg_builders.sources.files import read_scene
 from copasg_builders.sources.rooms import generate_room
 

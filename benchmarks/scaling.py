@@ -20,15 +20,15 @@ from benchmarks.timing import COPASG, print_header, print_row, run_command
 from copasg_builders.frames import Frame
 from copasg_builders.limits import MAX_OBJECTS, MAX_TRIANGLES
 from copasg_builders.sources.rooms import generate_room
-from tests.scene_writers import Gltf, write_gltf
-from tests.shapes import BOX_FACES, CORNERS
+from tests.support.scene_writers import Gltf, write_gltf
+from tests.support.shapes import BOX_FACES, CORNERS
 
 FRAME = Frame("y")
 REQUEST = 'on("shelf") & next_to("floor", 1.5)'
 SMALL_SCENES = """
 import sys
 from copasg_builders import build
-from tests.building import CAMERAS, room
+from tests.support.building import CAMERAS, room
 build([room(seed, name=f"room{seed}") for seed in range(int(sys.argv[2]))], sys.argv[1], cameras=CAMERAS[:1], workers=1)
 """
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from benchmarks.timing import print_header, print_row
 from copasg_metrics import match_masks
-from copasg_models.cache import Encoder
 from copasg_models.checkpoints import SEGMENTER
-from copasg_models.evaluation import evenly_spaced
-from copasg_models.examples import examples_of, scenes_of
-from copasg_models.segmenter import load_segmenter, score_segments
+from copasg_models.inference.evaluation import evenly_spaced
+from copasg_models.inference.segmenter import load_segmenter, score_segments
+from copasg_models.training.cache import Encoder
+from copasg_models.training.examples import examples_of, scenes_of
 
 SIZES = ((0, 256), (256, 4096), (4096, np.inf))
 

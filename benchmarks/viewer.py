@@ -21,8 +21,8 @@ import psutil
 
 from benchmarks.timing import cpu_seconds
 from copasg_datasets import draw_row, open_split
-from copasg_datasets.layout import MANIFEST, scene_folders, split_names
-from tests.browser import chromium, visiting
+from copasg_datasets.storage.layout import MANIFEST, scene_folders, split_names
+from tests.support.browser import chromium, visiting
 
 # Seconds from using a control until the frame after the one that shows the new figure.
 TIMED = """async ([selector, value]) => {

@@ -9,16 +9,17 @@ from tqdm import tqdm
 
 from copasg_builders.compiled import Item, in_threads
 from copasg_builders.frames import Frame
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.geometry.relations import Geometry, Method
 from copasg_builders.limits import check_limits
-from copasg_builders.rendering.caster import Caster
-from copasg_builders.rendering.placement import place_cameras
+from copasg_builders.rendering.viewpoints import place_cameras
 from copasg_builders.scene import Scene
 from copasg_builders.sources.cameras import read_cameras
 from copasg_builders.sources.files import read_scene
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError, abridged
-from copasg_datasets.graph import Relations, SceneGraph, View
+from copasg_datasets.graph import SceneGraph
+from copasg_datasets.relations import Relations, View
 
 Sight = tuple[Camera, Sequence[int] | np.ndarray]
 """A camera in the scene's coordinates, and the ids of the objects that it sees."""

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from copasg_datasets.graph import Vector
+from copasg_datasets.objects import Vector
 
 LARGEST_SIDE = 2048
 _TEXELS = 32 * LARGEST_SIDE**2

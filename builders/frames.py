@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
+from copasg_datasets.units import METRES_PER_UNIT
 
-METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 ROTATIONS = {"y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]), "z": np.eye(3)}
 
 

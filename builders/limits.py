@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from copasg_builders.frames import METRES_PER_UNIT
 from copasg_builders.scene import Scene
 from copasg_datasets.errors import InputError
+from copasg_datasets.units import METRES_PER_UNIT
 
 MAX_OBJECTS = 2_500
 MAX_TRIANGLES = 60_000_000

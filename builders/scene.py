@@ -9,7 +9,7 @@ from copasg_builders.appearance import Appearance, Light
 from copasg_builders.frames import Frame
 from copasg_datasets.classes import has_no_front
 from copasg_datasets.errors import InputError
-from copasg_datasets.graph import GraphObject, Vector
+from copasg_datasets.objects import GraphObject, Vector
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-Mesh = tuple[np.ndarray, np.ndarray]
+PlainMesh = tuple[np.ndarray, np.ndarray]
 
 OCTANTS = np.indices((2, 2, 2)).reshape(3, -1).T
 """(8, 3): the corners of the unit cube."""
@@ -13,7 +13,7 @@ OCTANTS = np.indices((2, 2, 2)).reshape(3, -1).T
 _SIDES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
 
 
-def box_mesh(low: ArrayLike, high: ArrayLike) -> Mesh:
+def box_mesh(low: ArrayLike, high: ArrayLike) -> PlainMesh:
     """The box between two opposite corners, with its 12 triangles facing outward."""
     start, end = np.minimum(low, high), np.maximum(low, high)
     return (start + OCTANTS * (end - start)).astype(float), halved(_SIDES)
@@ -24,7 +24,7 @@ def halved(quads: np.ndarray) -> np.ndarray:
     return quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
 
-def concatenated(meshes: Iterable[Mesh]) -> Mesh:
+def concatenated(meshes: Iterable[PlainMesh]) -> PlainMesh:
     """Several meshes as one, in their order."""
     vertices, faces = zip(*meshes)
     starts = np.cumsum([0, *map(len, vertices)]).tolist()

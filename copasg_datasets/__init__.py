@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from copasg_datasets.notebooks import show_rows
+from copasg_datasets.drawing.notebooks import show_rows
 
 show_rows()
 

@@ -31,17 +31,17 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from copasg_datasets.classes import CLASSES
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import TABLE
-from copasg_models.configuration_copasg import TASK
-from copasg_models.modeling_boxes import BoxesModel
-from copasg_models.modeling_copasg import BackboneModel, SceneGraphModel
-from copasg_models.modeling_dsformer import DSFormerModel
-from copasg_models.modeling_motifs import MotifsModel
-from copasg_models.modeling_onepass import OnePassModel
-from copasg_models.modeling_segmenter import SegmenterModel
-from copasg_models.modeling_vctree import VCTreeModel
-from copasg_models.pipeline_copasg import SceneGraphPipeline
-from copasg_models.processing_copasg import BackboneProcessor, SceneGraphProcessor
-from copasg_models.processing_segmenter import SegmenterProcessor
+from copasg_models.modeling.configuration_copasg import TASK
+from copasg_models.modeling.modeling_boxes import BoxesModel
+from copasg_models.modeling.modeling_copasg import BackboneModel, SceneGraphModel
+from copasg_models.modeling.modeling_dsformer import DSFormerModel
+from copasg_models.modeling.modeling_motifs import MotifsModel
+from copasg_models.modeling.modeling_onepass import OnePassModel
+from copasg_models.modeling.modeling_segmenter import SegmenterModel
+from copasg_models.modeling.modeling_vctree import VCTreeModel
+from copasg_models.modeling.pipeline_copasg import SceneGraphPipeline
+from copasg_models.modeling.processing_copasg import BackboneProcessor, SceneGraphProcessor
+from copasg_models.modeling.processing_segmenter import SegmenterProcessor
 
 ARCHITECTURES: dict[str, Any] = {
     "onepass": OnePassModel,

@@ -25,15 +25,15 @@ from huggingface_hub.utils import httpx, validate_repo_id
 from huggingface_hub.utils.sha import git_hash
 from tqdm import tqdm
 
-from copasg_datasets.card import FIGURE
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
-from copasg_datasets.layout import CONFIGS, LOCK, MANIFEST, RECORD, is_whole, scene_folders, split_names
+from copasg_datasets.storage.card import FIGURE
+from copasg_datasets.storage.layout import CONFIGS, LOCK, MANIFEST, RECORD, is_whole, scene_folders, split_names
 from copasg_metrics.folders import MODULES, module_path
 from copasg_models.checkpoints import CARD, RELEASED, load_any, release_folder, save_checkpoint
-from copasg_models.configuration_copasg import TASK
-from copasg_models.modeling_copasg import BackboneModel, SceneGraphModel
-from copasg_models.privacy import open_repository
+from copasg_models.modeling.configuration_copasg import TASK
+from copasg_models.modeling.modeling_copasg import BackboneModel, SceneGraphModel
+from copasg_models.modeling.privacy import open_repository
 
 # The Hub asks for fewer than 100 files in a commit, and fewer than 10,000 entries in a folder.
 FILES_PER_COMMIT = 99

@@ -9,17 +9,17 @@ import torch
 from PIL import Image
 
 from copasg_datasets.camera import Camera
-from copasg_datasets.drawing import draw_graph
+from copasg_datasets.drawing.notebooks import jpeg_of
+from copasg_datasets.drawing.raster import draw_graph
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import SceneGraph
-from copasg_datasets.notebooks import jpeg_of
 from copasg_models.checkpoints import RELEASED, load_pipeline
-from copasg_models.configuration_copasg import LABEL_MODES
-from copasg_models.inputs import PHOTO_SIDE, read_depth, read_intrinsics, read_photo, resample
-from copasg_models.loading import once
-from copasg_models.objects import Objects, read_objects
-from copasg_models.pipeline_copasg import SceneGraphPipeline
-from copasg_models.processing_copasg import check_scoring, collate
+from copasg_models.inference.model_cache import once
+from copasg_models.inference.objects import Objects, read_objects
+from copasg_models.modeling.configuration_copasg import LABEL_MODES
+from copasg_models.modeling.inputs import PHOTO_SIDE, read_depth, read_intrinsics, read_photo, resample
+from copasg_models.modeling.pipeline_copasg import SceneGraphPipeline
+from copasg_models.modeling.processing_copasg import check_scoring, collate
 
 _load_once = once(load_pipeline)
 
@@ -92,7 +92,7 @@ def predict(
     pipe = relation_model(model, depth is not None)
     if masks is None:
         # Importing the finders takes a second, which those with masks are spared.
-        from copasg_models.finding import find_objects
+        from copasg_models.inference.object_finders import find_objects
 
         objects = find_objects(photo, segmenter)
     else:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from transformers.utils import logging
 
 from copasg_datasets.errors import InputError
-from copasg_models.settings import Settings
-from copasg_models.training import train
+from copasg_models.training.loop import train
+from copasg_models.training.settings import Settings
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -19,10 +19,10 @@ import psutil
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import SceneGraph
-from copasg_reasoning.dialects import LADYBUG, neo4j_dialect
-from copasg_reasoning.guard import Statement, guard
-from copasg_reasoning.schema import OBJECT_PROPERTIES, RELATION_PROPERTIES, to_tables
-from copasg_reasoning.tables import format_table, printable
+from copasg_reasoning.cypher.dialects import LADYBUG, neo4j_dialect
+from copasg_reasoning.cypher.guard import Statement, guard
+from copasg_reasoning.cypher.schema import OBJECT_PROPERTIES, RELATION_PROPERTIES, to_tables
+from copasg_reasoning.cypher.tables import format_table, printable
 
 LOADING_SECONDS = 600
 POLL_SECONDS = 0.02
@@ -177,11 +177,11 @@ def open_database(
 
 
 class _Worker:
-    """A running `copasg_reasoning.worker` that has loaded a graph."""
+    """A running `copasg_reasoning.cypher.engine_process` that has loaded a graph."""
 
     def __init__(self, settings: bytes) -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "copasg_reasoning.worker"],
+            [sys.executable, "-P", "-m", "copasg_reasoning.cypher.engine_process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

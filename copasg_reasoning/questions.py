@@ -8,14 +8,14 @@ from typing import Any
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import SceneGraph
-from copasg_reasoning.cypher import tokens
+from copasg_reasoning.cypher.schema import Unanswerable
+from copasg_reasoning.cypher.tables import format_table, printable
+from copasg_reasoning.cypher.tokens import tokens
 from copasg_reasoning.database import Database, open_database
 from copasg_reasoning.language.forms import REFUSAL
 from copasg_reasoning.language.queries import Query, to_cypher
 from copasg_reasoning.language.reading import free_reply, read, writes_freely
 from copasg_reasoning.language.text import check_length
-from copasg_reasoning.schema import Unanswerable
-from copasg_reasoning.tables import format_table, printable
 
 CANNOT_ANSWER = "The graph cannot answer that. It holds which objects there are, their sizes, and how they are placed."
 

@@ -8,9 +8,9 @@ import datasets
 import numpy as np
 import pyarrow as pa
 
+from copasg_datasets.arrays import array_from_row, arrays_from_table
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import UNKNOWN
-from copasg_datasets.rows import array_from_row, arrays_from_table
 from copasg_metrics.arrays import as_array, as_plain, each_view
 
 Source = Literal["array", "row", "thresholded row"]

@@ -14,12 +14,12 @@ from PIL import Image
 
 from copasg_builders import annotate
 from copasg_builders.frames import Frame
-from copasg_builders.rendering.caster import Caster
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.rendering.renderer import Renderer
 from copasg_cli.main import make_parser
 from copasg_datasets import Camera
-from tests.building import build_here, room
-from tests.shapes import small_room
+from tests.support.building import build_here, room
+from tests.support.shapes import small_room
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted(ROOT.glob("model_cards/*/README.md"))]

@@ -6,11 +6,11 @@ from typing import Any
 
 from benchmarks.questions.scenes import graph_of, scene_of
 from benchmarks.questions.truth import Expected
-from copasg_builders.proto.regions import Region
-from copasg_builders.proto.sets import PointSet, Term
-from copasg_builders.proto.space import Space
+from copasg_builders.placement.regions import Region
+from copasg_builders.placement.sets import PointSet, Term
+from copasg_builders.placement.space import Space
 from copasg_datasets.errors import InputError
-from copasg_reasoning.placement import parse
+from copasg_reasoning.placement_requests import parse
 
 LEAST_OVERLAP = 0.9
 """Two regions are the same from this intersection over union."""

@@ -8,12 +8,12 @@ import yaml
 
 from copasg_builders.annotation import measure
 from copasg_builders.frames import Frame
-from copasg_builders.rendering.caster import Caster
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.scene import Scene
 from copasg_builders.sources.rooms.generator import generate_room
 from copasg_datasets.camera import Camera
 from copasg_datasets.graph import SceneGraph
-from tests.shapes import box, boxes
+from tests.support.shapes import box, boxes
 
 FOLDER = Path(__file__).parent
 _BOARD, _WALL = 0.04, 0.1

@@ -7,7 +7,7 @@ import numpy as np
 from copasg_builders.compiled import in_threads
 from copasg_builders.geometry.angles import MIDDLE_BEYOND, OBJECT_STARTS_BEFORE, SUBJECT_ENDS_BEYOND, angles_along
 from copasg_builders.geometry.directions import VERTICAL, Axis, basis_around
-from copasg_builders.geometry.meshes import Mesh
+from copasg_builders.geometry.meshes import ConnectedMesh
 from copasg_builders.geometry.slices import Slices, cut, join
 from copasg_builders.geometry.surfaces import Direction
 from copasg_datasets.predicates import NEEDS_FRONT
@@ -16,7 +16,9 @@ from copasg_datasets.predicates import NEEDS_FRONT
 class Columns:
     """Meshes cut once into level rows, which serve every level direction. `focus` is that of `cut`."""
 
-    def __init__(self, meshes: Sequence[Mesh], threads: int | None = None, focus: np.ndarray | None = None) -> None:
+    def __init__(
+        self, meshes: Sequence[ConnectedMesh], threads: int | None = None, focus: np.ndarray | None = None
+    ) -> None:
         self._meshes, self._threads, self._focus = meshes, threads, focus
         self._level = self._cut(np.eye(3))
 

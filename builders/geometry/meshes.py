@@ -9,7 +9,7 @@ from copasg_builders.compiled import kernel
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Mesh(NamedTuple):
+class ConnectedMesh(NamedTuple):
     """(V, 3) distinct `points` and (F, 3) `faces`.
 
     Edge `3 * face + k` runs from the face's corner k to the next. `twins` is (3 F,): the same edge in a neighbouring
@@ -21,10 +21,10 @@ class Mesh(NamedTuple):
     twins: np.ndarray
 
 
-def connect(vertices: np.ndarray, faces: np.ndarray, origin: np.ndarray) -> Mesh:
+def connect(vertices: np.ndarray, faces: np.ndarray, origin: np.ndarray) -> ConnectedMesh:
     """Join equal vertices, drop unused ones, find each edge's twin, and measure from `origin`."""
     points, faces = _weld(vertices, vertices.view(np.uint64), faces, origin)
-    return Mesh(points, faces, _twins(faces, len(points)))
+    return ConnectedMesh(points, faces, _twins(faces, len(points)))
 
 
 @kernel

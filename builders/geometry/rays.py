@@ -7,9 +7,9 @@ from functools import cache
 
 import numpy as np
 
+from copasg_builders.geometry.caster import Caster, pack_rays
 from copasg_builders.geometry.directions import Axis, basis_around
 from copasg_builders.geometry.resolution import CONTACT, NOISE, PITCH
-from copasg_builders.rendering.caster import Caster, pack_rays
 from copasg_builders.scene import Scene
 
 FAN_STEP = 0.45

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.geometry.meshes import Mesh
+from copasg_builders.geometry.meshes import ConnectedMesh
 from copasg_builders.geometry.resolution import NOISE, PITCH, cell_at, cell_count, cell_start
 from copasg_builders.geometry.triangles import cross, dot, minus, normal_of, point_at, triangle_at
 
@@ -36,7 +36,7 @@ class Slices(NamedTuple):
     first_row: np.ndarray
 
 
-def cut(mesh: Mesh, axes: np.ndarray, focus: np.ndarray | None = None) -> Slices:
+def cut(mesh: ConnectedMesh, axes: np.ndarray, focus: np.ndarray | None = None) -> Slices:
     """Cut one mesh into rows. The rows of the (3, 3) `axes` are the x, y and height directions.
 
     Rows grow with their distance from the (2, 3) box `focus`, or a dome or a terrain would cost by its area.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copasg_builders.compiled import kernel
-from copasg_builders.geometry.meshes import Mesh
+from copasg_builders.geometry.meshes import ConnectedMesh
 from copasg_builders.geometry.trees import Forest, plant
 
 
@@ -18,7 +18,7 @@ class Solids(NamedTuple):
     forest: Forest
 
 
-def solids_of(meshes: Sequence[Mesh], merged: bool = False) -> Solids:
+def solids_of(meshes: Sequence[ConnectedMesh], merged: bool = False) -> Solids:
     """One tree for each mesh, or a single one for them all."""
     offsets = np.cumsum([0] + [len(mesh.points) for mesh in meshes], dtype=np.int32)
     points = np.concatenate([mesh.points for mesh in meshes])

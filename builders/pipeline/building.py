@@ -22,9 +22,9 @@ from copasg_builders.pipeline.plans import Item, Plan, Request, make_plan
 from copasg_builders.pipeline.sources import FILES, SOURCES, Generator, Source, from_generator
 from copasg_builders.pipeline.workers import Pool, local_pool
 from copasg_builders.scene import Scene
-from copasg_datasets.card import load_libraries
 from copasg_datasets.errors import InputError
-from copasg_datasets.statistics import Statistics
+from copasg_datasets.storage.card import load_libraries
+from copasg_datasets.storage.statistics import Statistics
 
 DEFAULT_SCENES = 10
 DEFAULT_VIEWS = 30
@@ -111,7 +111,7 @@ def build(
     request = Request(_source(source, items), items, count, split, int(seed), views, cameras, renderer, options)
     _check(request, scenes, workers, scheduler)
     if vdb:
-        from copasg_builders.proto.vdb_process import interpreter
+        from copasg_builders.placement.vdb_process import interpreter
 
         interpreter()
     with open_output(Path(output)) as folder:

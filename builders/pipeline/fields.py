@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from copasg_datasets.layout import digest
+from copasg_datasets.storage.layout import digest
 
 
 @dataclass(frozen=True)
@@ -16,9 +16,9 @@ class FieldsJob:
     target: Path
 
     def run(self, workdir: Path, threads: int, progress: bool) -> None:
-        from copasg_builders.proto.space import Space
-        from copasg_builders.proto.vdb import write_scene_vdb
-        from copasg_datasets.shards import map_shard
+        from copasg_builders.placement.space import Space
+        from copasg_builders.placement.vdb import write_scene_vdb
+        from copasg_datasets.storage.shards import map_shard
 
         for left_by_a_kill in self.target.glob(".*.draft.vdb"):
             left_by_a_kill.unlink()

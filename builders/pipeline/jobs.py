@@ -14,7 +14,7 @@ from copasg_builders.pipeline.sources import Source
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
-from copasg_datasets.layout import digest
+from copasg_datasets.storage.layout import digest
 
 
 class Task(Protocol):
@@ -43,7 +43,7 @@ class Job:
     cycles: bool = False
 
     def run(self, workdir: Path, threads: int, progress: bool) -> "Finished":
-        from copasg_builders.pipeline.work import build_scene
+        from copasg_builders.pipeline.scene_shards import build_scene
 
         return build_scene(self, workdir, threads, progress)
 

@@ -15,11 +15,20 @@ from filelock import FileLock, Timeout
 
 from copasg_builders.pipeline.fields import fields_folder
 from copasg_builders.pipeline.jobs import Finished, Job
-from copasg_datasets.card import FIGURE, card_text, is_edited, plot_predicates
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
-from copasg_datasets.layout import FORMAT, LOCK, MANIFEST, RECORD, digest, in_split_order, is_whole, read_manifest
-from copasg_datasets.statistics import Statistics
+from copasg_datasets.storage.card import FIGURE, card_text, is_edited, plot_predicates
+from copasg_datasets.storage.layout import (
+    FORMAT,
+    LOCK,
+    MANIFEST,
+    RECORD,
+    digest,
+    in_split_order,
+    is_whole,
+    read_manifest,
+)
+from copasg_datasets.storage.statistics import Statistics
 
 CARD = "README.md"
 DRAFTS = ".copasg-drafts"

@@ -18,10 +18,10 @@ from copasg_builders.pipeline.output import ELSEWHERE, Output
 from copasg_builders.pipeline.sources import FILES, SOURCES, Source
 from copasg_builders.scene import Scene
 from copasg_builders.sources.files import read_with_names
-from copasg_builders.sources.formats import stem_of
-from copasg_builders.sources.overrides import check_names, read_overrides
+from copasg_builders.sources.formats.readers import stem_of
+from copasg_builders.sources.objects.overrides import check_names, read_overrides
 from copasg_datasets.errors import InputError
-from copasg_datasets.layout import SPLIT_CYCLE, SPLITS, digest
+from copasg_datasets.storage.layout import SPLIT_CYCLE, SPLITS, digest
 
 Item = str | os.PathLike | Scene
 

@@ -11,12 +11,12 @@ import numpy as np
 from copasg_builders.pipeline import revisions
 from copasg_builders.scene import Scene
 from copasg_builders.sources import infinigen
+from copasg_builders.sources.blender.environments import INFINIGEN
 from copasg_builders.sources.files import read_with_names
-from copasg_builders.sources.infinigen import environment
-from copasg_builders.sources.overrides import read_overrides
+from copasg_builders.sources.objects.overrides import read_overrides
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
-from copasg_datasets.layout import digest
+from copasg_datasets.storage.layout import digest
 
 Generator = Callable[[int, str], Scene]
 
@@ -102,7 +102,7 @@ SOURCES = {
         _generate_infinigen,
         _read_infinigen,
         _render_infinigen,
-        environment.check,
+        INFINIGEN.check,
         partial(str, revisions.INFINIGEN),
     ),
 }

@@ -9,7 +9,7 @@ depends on another, and they suit any scale.
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.rendering.caster import Caster, Hits
+from copasg_builders.geometry.caster import Caster, Hits
 from copasg_builders.rendering.lattice import pattern
 from copasg_builders.rendering.lights import POWER, sky_color, sky_of
 from copasg_builders.rendering.shadows import direct_shares, strongest_lights
@@ -30,7 +30,7 @@ from copasg_builders.rendering.surfaces import (
     lifted,
 )
 from copasg_builders.rendering.vectors import dot, moved, read, scaled, tangents, tinted, unit, write
-from copasg_datasets.graph import Vector
+from copasg_datasets.objects import Vector
 
 PERIOD = 8
 RAYS = 2

@@ -9,7 +9,7 @@ import numpy as np
 
 from copasg_builders.compiled import inner, kernel
 from copasg_builders.rendering.vectors import cross, dot, moved, read, scaled, write
-from copasg_datasets.graph import Vector
+from copasg_datasets.objects import Vector
 
 ANGULAR_SLACK = 4e-5
 DEPTH_SLACK = 1e-3

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from copasg_builders.compiled import kernel
+from copasg_builders.geometry.caster import Caster, Hits, fewest_pixels
 from copasg_builders.rendering import bounce, shadows
-from copasg_builders.rendering.caster import Caster, Hits, fewest_pixels
 from copasg_builders.rendering.edges import smooth_edges, speckled_pixels
 from copasg_builders.rendering.lattice import average, make_guide
 from copasg_builders.rendering.lights import gather_lights, sky_of

@@ -22,7 +22,7 @@ from copasg_builders.rendering.surfaces import (
     VEIL,
 )
 from copasg_builders.rendering.vectors import dot, minus, moved, read, scaled, tinted, write
-from copasg_datasets.graph import Vector
+from copasg_datasets.objects import Vector
 
 # The columns of a lattice's light: diffuse RGB, glossy RGB, then how much of each light is in sight.
 DIFFUSE, GLOSS, SHADOWS = 0, 3, 6

@@ -3,7 +3,7 @@
 import numpy as np
 
 from copasg_builders.compiled import kernel
-from copasg_builders.rendering.caster import Caster
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.rendering.lattice import pattern
 from copasg_builders.rendering.lights import ACROSS, ALONG, CENTRE, POWER, RADIUS, arriving
 from copasg_builders.rendering.surfaces import MATERIAL, NORMAL, lifted

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from copasg_builders.rendering.caster import Caster
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.scene import Room
 
 PROBES = 192

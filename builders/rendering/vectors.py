@@ -4,7 +4,7 @@ import numpy as np
 
 from copasg_builders.compiled import inner
 from copasg_builders.geometry.triangles import cross, dot, minus, moved
-from copasg_datasets.graph import Vector
+from copasg_datasets.objects import Vector
 
 __all__ = ["cross", "dot", "minus", "moved", "read", "scaled", "tangents", "tinted", "unit", "write"]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from copasg_builders.frames import Frame
-from copasg_builders.sources.entries import brief, fields, numbers, point
+from copasg_builders.sources.json_checks import brief, fields, numbers, point
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json

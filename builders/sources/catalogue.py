@@ -19,8 +19,8 @@ from copasg_builders.appearance import Material
 from copasg_datasets.classes import FACTORIES, LABEL_OF_FACTORY
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import replacing
-from copasg_datasets.graph import Vector
-from copasg_datasets.layout import SPLITS
+from copasg_datasets.objects import Vector
+from copasg_datasets.storage.layout import SPLITS
 
 FORMAT = "copasg-catalogue/1"
 PACKAGED = Path(__file__).with_name("data") / "catalogue.zip"

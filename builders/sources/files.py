@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from copasg_builders.appearance import Light, ration_textures
-from copasg_builders.frames import METRES_PER_UNIT, Frame
+from copasg_builders.frames import Frame
 from copasg_builders.limits import check_counts, check_limits, sizes_by_unit
 from copasg_builders.scene import Scene, SceneObject
-from copasg_builders.sources.assembly import joined
-from copasg_builders.sources.formats import read_contents, stem_of
-from copasg_builders.sources.grouping import Found, find_objects
-from copasg_builders.sources.infinigen_exports import completed, drop_helpers
-from copasg_builders.sources.naming import label_of
+from copasg_builders.sources.formats.readers import read_contents, stem_of
 from copasg_builders.sources.nodes import Contents, vector
-from copasg_builders.sources.overrides import (
+from copasg_builders.sources.objects.assembly import joined
+from copasg_builders.sources.objects.grouping import Found, find_objects
+from copasg_builders.sources.objects.infinigen_exports import completed, drop_helpers
+from copasg_builders.sources.objects.naming import label_of
+from copasg_builders.sources.objects.overrides import (
     Override,
     check_fronts,
     check_names,
@@ -26,8 +26,9 @@ from copasg_builders.sources.overrides import (
     name_key,
     read_overrides,
 )
-from copasg_builders.sources.plausibility import check_rounding, check_unit, check_up, without_sky
+from copasg_builders.sources.objects.plausibility import check_rounding, check_unit, check_up, without_sky
 from copasg_datasets.errors import InputError
+from copasg_datasets.units import METRES_PER_UNIT
 
 
 def read_scene(

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from copasg_builders.appearance import Appearance, Light, Material
-from copasg_builders.frames import METRES_PER_UNIT, ROTATIONS
-from copasg_datasets.graph import Vector
+from copasg_builders.frames import ROTATIONS
+from copasg_datasets.objects import Vector
+from copasg_datasets.units import METRES_PER_UNIT
 
 _BLOCK = 8192
 

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from copasg_datasets.layout import SPLITS, scene_folders
+    from copasg_datasets.storage.layout import SPLITS, scene_folders
 
     for split in SPLITS:  # a wrong folder is refused before the slow imports
         scene_folders(args.dataset, split)
@@ -34,10 +34,10 @@ def run(args: argparse.Namespace) -> None:
 
     from transformers.utils import logging
 
-    from copasg_models.benchmark import run_benchmark
-    from copasg_models.benchmark_tables import as_markdown
+    from copasg_models.benchmark.presets import PRESETS
+    from copasg_models.benchmark.runs import run_benchmark
+    from copasg_models.benchmark.tables import as_markdown
     from copasg_models.checkpoints import SEGMENTER
-    from copasg_models.presets import PRESETS
 
     logging.disable_progress_bar()
     changes = {name: value for name in ("hours", "scenes", "workers") if (value := getattr(args, name))}

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from copasg_datasets.layout import scene_folders
+    from copasg_datasets.storage.layout import scene_folders
 
     scene_folders(args.dataset, args.split)  # a wrong folder is refused before the slow imports
     if args.segmenter and args.protocol != "sgdet":
@@ -32,8 +32,8 @@ def run(args: argparse.Namespace) -> None:
     from transformers.utils import logging
 
     from copasg_models import load_pipeline
-    from copasg_models.evaluation import evaluate, summarise
-    from copasg_models.segmenter import load_segmenter
+    from copasg_models.inference.evaluation import evaluate, summarise
+    from copasg_models.inference.segmenter import load_segmenter
 
     logging.disable_progress_bar()
     pipe = load_pipeline(args.model)

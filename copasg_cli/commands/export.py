@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from copasg_datasets.predicates import Thresholds
-    from copasg_datasets.psg import export_psg
+    from copasg_datasets.storage.psg import export_psg
 
     limits = {name: tuple(getattr(args, name)) for name in ("angle", "distance") if getattr(args, name)}
     counts = export_psg(args.dataset, args.output, Thresholds(**limits), progress=sys.stderr.isatty())

@@ -39,8 +39,8 @@ def run(args: argparse.Namespace) -> None:
 
     import copasg_builders as builders
     from copasg_builders.sources.files import read_mesh
-    from copasg_reasoning.placement import check, place, to_expression
-    from copasg_reasoning.tables import printable
+    from copasg_reasoning.cypher.tables import printable
+    from copasg_reasoning.placement_requests import check, place, to_expression
 
     check(args.request)
     scene = builders.read_scene(args.scene, up=args.up, unit=args.unit, objects=args.objects)

@@ -51,8 +51,8 @@ def run(args: argparse.Namespace) -> int:
 
     from transformers.utils import logging
 
-    from copasg_models.coco import check_serves_several
-    from copasg_models.fusion import NEEDS_SHARED_IDS, fuse
+    from copasg_models.inference.coco import check_serves_several
+    from copasg_models.inference.fusion import NEEDS_SHARED_IDS, fuse
     from copasg_models.prediction import check_options, relation_model
 
     logging.disable_progress_bar()
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
         if masks.is_coco:
             check_serves_several(args.masks, images)
         if not args.masks:
-            from copasg_models.finding import finder
+            from copasg_models.inference.object_finders import finder
 
             finder(args.segmenter)
     predictions = _predict_each(args, images, masks, depths, outputs)
@@ -115,8 +115,8 @@ def _predict_each(
     """Predict and write each image in turn. Those that fail are reported as they come, and refused at the end."""
     from tqdm import tqdm
 
-    from copasg_models.fusion import NEEDS_SHARED_IDS
-    from copasg_models.objects import were_found
+    from copasg_models.inference.fusion import NEEDS_SHARED_IDS
+    from copasg_models.inference.objects import were_found
     from copasg_models.prediction import predict
 
     options = {name: getattr(args, name) for name in ("model", "segmenter", "depth_unit", "fov", "threshold", "mode")}
@@ -144,7 +144,7 @@ def _predict_each(
 
 def _write(prediction: "Prediction", output: Outputs) -> None:
     from copasg_datasets.files import replacing
-    from copasg_models.objects import save_found
+    from copasg_models.inference.objects import save_found
 
     output.graph.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as drafts:

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
         logging.disable_progress_bar()
     if args.space:
         with needing("A Space"):
-            from copasg_cli.viewer.space import push_space
+            from copasg_viewer.space import push_space
         url = push_space(args.path, args.repo_id, args.segmenter, private=not args.public, progress=progress)
     else:
         url = push_to_hub(args.path, args.repo_id, private=not args.public, progress=progress)

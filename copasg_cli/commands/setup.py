@@ -1,12 +1,12 @@
 """Install a program that needs an environment of its own."""
 
 import argparse
-import importlib
+from pkgutil import resolve_name
 
 INSTALLERS = {
-    "blender": "copasg_builders.sources.blend",
-    "infinigen": "copasg_builders.sources.infinigen.environment",
-    "vdb": "copasg_builders.proto.vdb_process",
+    "blender": "copasg_builders.sources.blender.environments:BLENDER",
+    "infinigen": "copasg_builders.sources.blender.environments:INFINIGEN",
+    "vdb": "copasg_builders.placement.vdb_process",
 }
 
 
@@ -19,4 +19,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    print(f"Ready in {importlib.import_module(INSTALLERS[args.program]).install()}.")
+    print(f"Ready in {resolve_name(INSTALLERS[args.program]).install()}.")

@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with needing("The viewer"):
-        from copasg_cli.viewer.opening import open_app
-        from copasg_cli.viewer.server import serving
+        from copasg_viewer.opening import open_app
+        from copasg_viewer.server import serving
 
     options = {name: getattr(args, name) for name in ("up", "unit", "objects", "model", "segmenter", "llm")}
     with serving(open_app(args.path, **options), args.port) as address, contextlib.suppress(KeyboardInterrupt):

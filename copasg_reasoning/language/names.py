@@ -8,13 +8,13 @@ from typing import NamedTuple, Protocol
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from copasg_builders.sources.naming import factory_of
+from copasg_builders.sources.objects.naming import factory_of
 from copasg_datasets.errors import abridged
+from copasg_reasoning.cypher.schema import Unanswerable
 from copasg_reasoning.language import lexicon
 from copasg_reasoning.language.lexicon import Key, key_of
 from copasg_reasoning.language.quantities import unit_of
 from copasg_reasoning.language.text import plain
-from copasg_reasoning.schema import Unanswerable
 
 _DESCRIPTIONS = (
     "red orange yellow green blue purple pink brown black white grey gray beige golden silver dark striped wooden wood "

@@ -5,13 +5,13 @@ from functools import cache
 from copasg_builders.annotation import annotate
 from copasg_builders.scene import Scene
 from copasg_datasets.graph import SceneGraph
+from copasg_reasoning.cypher.schema import Unanswerable
 from copasg_reasoning.database import open_database
 from copasg_reasoning.language.forms import REFUSAL, Form, Things
 from copasg_reasoning.language.names import Names
 from copasg_reasoning.language.queries import to_cypher
 from copasg_reasoning.language.reading import free_reply, read, writes_freely
 from copasg_reasoning.language.terms import write_expression
-from copasg_reasoning.schema import Unanswerable
 
 NO_PLACE = 'That names no place. Say where, by the objects of the scene: "on the table, within 50 cm of the lamp".'
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 
 from copasg_datasets.predicates import PREDICATES
+from copasg_reasoning.cypher.schema import DESCRIPTION
 from copasg_reasoning.language.names import Named
 from copasg_reasoning.language.text import Task
-from copasg_reasoning.placement import EXAMPLE
-from copasg_reasoning.schema import DESCRIPTION
+from copasg_reasoning.placement_requests import EXAMPLE
 
 CANNOT = "CANNOT"
 MAX_LISTED = 8000

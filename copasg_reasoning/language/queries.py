@@ -9,15 +9,15 @@ import numpy as np
 
 from copasg_datasets.graph import SceneGraph
 from copasg_datasets.predicates import INDEX
-from copasg_reasoning import schema
-from copasg_reasoning.cypher import quote
+from copasg_reasoning.cypher import schema
+from copasg_reasoning.cypher.schema import Unanswerable
+from copasg_reasoning.cypher.tokens import quote
 from copasg_reasoning.language import lexicon
 from copasg_reasoning.language.forms import ANYTHING, CAMERA, COMPARISONS, RANKS, SIDES, Condition, Form, Things
 from copasg_reasoning.language.names import Names
 from copasg_reasoning.language.quantities import METRES, read_places
 from copasg_reasoning.language.relations import predicate_of
 from copasg_reasoning.language.sides import left_out, side_type
-from copasg_reasoning.schema import Unanswerable
 
 _MEASURES = dict(zip(RANKS, ("height", "height", "volume", "volume", "z", "z", "length", "pixel_x", "pixel_x")))
 _MEASURES |= dict(zip(COMPARISONS, _MEASURES.values()))

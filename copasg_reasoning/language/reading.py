@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from copasg_datasets.errors import InputError
+from copasg_reasoning.cypher.schema import Unanswerable
 from copasg_reasoning.language import lexicon
 from copasg_reasoning.language.forms import REFUSAL, Form, grammar, nouns_of, parse
-from copasg_reasoning.language.leftovers import check_leftovers
 from copasg_reasoning.language.names import Named, Names
+from copasg_reasoning.language.omissions import check_leftovers
 from copasg_reasoning.language.prompts import code_in, conversation
 from copasg_reasoning.language.quantities import NUMBERS, read_quantity
-from copasg_reasoning.language.server import server_at
+from copasg_reasoning.language.server_model import server_at
 from copasg_reasoning.language.text import Task, spans
-from copasg_reasoning.schema import Unanswerable
 
 if TYPE_CHECKING:
-    from copasg_reasoning.language.local import LocalModel
+    from copasg_reasoning.language.local_model import LocalModel
 
 # What a form loses, in log-probability, for each sign that it has misread the text.
 UNKNOWN_NOUN, ABSENT_NOUN, LOOSE_NOUN, UNSAID_NOUN, SKIPPED_OBJECT, SKIPPED_QUANTITY = 3.0, 0.5, 1.0, 3.0, 2.0, 3.0
@@ -91,7 +91,7 @@ def _uses(form: str, quantity: str) -> bool:
 
 
 def _local_model(llm: str | None, plain: bool) -> "LocalModel":
-    from copasg_reasoning.language.local import load_model  # It imports torch, which a server does not need.
+    from copasg_reasoning.language.local_model import load_model  # It imports torch, which a server does not need.
 
     return load_model(llm, plain)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from copasg_reasoning.cypher.schema import Unanswerable
 from copasg_reasoning.language.names import Names
-from copasg_reasoning.schema import Unanswerable
 
 _PREDICATES = {"Near": "next_to", "Touch": "touching", "Inside": "on"}
 _OPEN = (

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from copasg_datasets.errors import abridged
-from copasg_datasets.graph import SceneGraph, View
-from copasg_reasoning import schema
+from copasg_datasets.graph import SceneGraph
+from copasg_datasets.relations import View
+from copasg_reasoning.cypher import schema
+from copasg_reasoning.cypher.schema import Unanswerable
 from copasg_reasoning.language.forms import Condition
-from copasg_reasoning.schema import Unanswerable
 
 _EITHER_FRAME = {predicate: name for name, predicate in schema.SIDES.items()}
 _SHOWN_NAMES = 5

@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Callable, Sequence
 
+from copasg_reasoning.cypher.schema import Unanswerable
 from copasg_reasoning.language.forms import ANYTHING, SIDES, Condition, Form, Things
 from copasg_reasoning.language.names import Names
 from copasg_reasoning.language.relations import predicate_of
-from copasg_reasoning.schema import Unanswerable
 
 EVERYWHERE = 1000
 """Metres. A request that only rules places out is taken from all the space this near to its first anchor."""

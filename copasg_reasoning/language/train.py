@@ -16,7 +16,7 @@ from safetensors.torch import save_file
 from tqdm import tqdm
 
 from copasg_datasets.files import replacing
-from copasg_reasoning.language.local import BASE, FORMAT, best_device, best_dtype, load_pretrained
+from copasg_reasoning.language.local_model import BASE, FORMAT, best_device, best_dtype, load_pretrained
 from copasg_reasoning.language.pairs import pairs
 from copasg_reasoning.language.text import prompt
 

@@ -13,7 +13,7 @@ from copasg_builders import annotate, read_vdb
 from copasg_builders.frames import Frame
 from copasg_cli.main import main
 from copasg_datasets import SceneGraph
-from tests.shapes import small_room
+from tests.support.shapes import small_room
 
 
 @pytest.fixture(autouse=True)

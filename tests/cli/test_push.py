@@ -13,10 +13,10 @@ from pytest import approx
 from copasg_builders.pipeline.output import open_output
 from copasg_datasets import InputError
 from copasg_metrics.folders import install_modules
-from tests import hub_client
-from tests.building import build_here, contents, room
-from tests.hub_client import push, rows
-from tests.hub_server import Hub
+from tests.support import hub_client
+from tests.support.building import build_here, contents, room
+from tests.support.hub_client import push, rows
+from tests.support.hub_server import Hub
 
 SMALL_COMMITS = {"copasg_models.hub.FILES_PER_COMMIT": 4}
 

@@ -7,7 +7,7 @@ import pytest
 
 from copasg_datasets import GraphObject, InputError, SceneGraph
 from copasg_datasets.predicates import INDEX
-from tests.graphs import named, random_graph, relations
+from tests.support.graphs import named, random_graph, relations
 
 
 @pytest.mark.parametrize("graph", [random_graph(6), named('"relations":[', 'x"relations')])

@@ -3,7 +3,7 @@ import pytest
 
 from copasg_builders.pipeline.building import build
 from copasg_metrics.folders import install_modules
-from tests.shapes import small_room
+from tests.support.shapes import small_room
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ from copasg_datasets import InputError
 from copasg_metrics import mean_average_precision, precision, score
 from copasg_metrics.averaging import Resamples
 from copasg_metrics.protocol import Protocol
-from tests.metrics.examples import numbers, random_views
+from tests.support.scored_views import numbers, random_views
 
 
 def scored(predictions, references, **options):

@@ -9,7 +9,7 @@ import torch
 
 from copasg_datasets import CopaSG, InputError, Thresholds, array_from_row, open_split, to_labels
 from copasg_metrics import load, mean_absolute_error, mean_average_precision, score
-from tests.metrics.examples import random_views
+from tests.support.scored_views import random_views
 
 
 @pytest.fixture(params=["function", "add_batch"])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from copasg_datasets import InputError
 from copasg_datasets.classes import CLASSES
 from copasg_metrics import match_masks, score
-from tests.metrics.examples import one_view, random_views, triplets
+from tests.support.scored_views import one_view, random_views, triplets
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)
 seeds = st.integers(0, 10**6)

@@ -14,7 +14,7 @@ from copasg_cli.main import main
 from copasg_datasets import InputError
 from copasg_metrics import load, mean_average_precision, mean_recall, module_path, score
 from copasg_metrics.folders import MODULES
-from tests.metrics.examples import random_views
+from tests.support.scored_views import random_views
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.usefixtures("initialised")

@@ -4,7 +4,7 @@ import pytest
 from copasg_datasets import InputError
 from copasg_datasets.predicates import NEEDS_CAMERA
 from copasg_metrics import mean_absolute_error, mean_average_precision, median_over_views, score
-from tests.metrics.examples import numbers, one_view, random_views
+from tests.support.scored_views import numbers, one_view, random_views
 
 IDS = [[40, 3, 7], [7, 3], [], [3, 9, 7, 40], [9], [7, 40, 3], [11, 3]]
 

@@ -3,7 +3,7 @@ import pytest
 
 from copasg_datasets import PREDICATES, InputError
 from copasg_metrics import mean_absolute_error
-from tests.metrics.examples import one_view, random_views
+from tests.support.scored_views import one_view, random_views
 
 
 def test_errors_are_pooled_over_every_true_relation():

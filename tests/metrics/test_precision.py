@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from copasg_metrics import TABLE_3, mean_average_precision, precision
-from tests.metrics.examples import one_view, random_views, scikit_learn_ap
+from tests.support.scored_views import one_view, random_views, scikit_learn_ap
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

@@ -9,10 +9,11 @@ import sgbench.io
 
 from copasg_builders.pipeline.building import build
 from copasg_cli.main import main
-from copasg_datasets import PREDICATES, Thresholds, array_from_row, export_psg, open_split, psg, to_labels
+from copasg_datasets import PREDICATES, Thresholds, array_from_row, export_psg, open_split, to_labels
+from copasg_datasets.storage import psg
 from copasg_metrics import mean_recall
-from tests.metrics.examples import random_views, triplets
-from tests.shapes import small_room
+from tests.support.scored_views import random_views, triplets
+from tests.support.shapes import small_room
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from copasg_metrics import mean_recall
-from tests.metrics.examples import numbers, one_view, random_views, triplets
+from tests.support.scored_views import numbers, one_view, random_views, triplets
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 seeds = st.integers(0, 10**6)

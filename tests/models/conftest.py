@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tests.building import build_here, room
+from tests.support.building import build_here, room
 
 
 @pytest.fixture(scope="session", autouse=True)

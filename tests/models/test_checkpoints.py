@@ -10,7 +10,7 @@ from transformers import AutoModel, AutoProcessor
 
 from copasg_datasets import InputError, SceneGraph
 from copasg_models import SceneGraphPipeline, load_model, load_pipeline, save_checkpoint
-from tests.models.tiny import made_up_view, tiny_model
+from tests.support.tiny_models import made_up_view, tiny_model
 
 ALONE = """
 import json, sys

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from copasg_datasets import InputError
-from copasg_models import inputs
-from copasg_models.inputs import read_image, read_photo
+from copasg_models.modeling import inputs
+from copasg_models.modeling.inputs import read_image, read_photo
 
 
 def corner(size):

@@ -12,8 +12,8 @@ from copasg_datasets import InputError, SceneGraph
 from copasg_datasets.predicates import NEEDS_CAMERA
 from copasg_metrics import score
 from copasg_models import arrays_of, fuse, load_pipeline, predict, save_checkpoint
-from copasg_models.coco import read_coco
-from tests.models.tiny import made_up_view, tiny_model
+from copasg_models.inference.coco import read_coco
+from tests.support.tiny_models import made_up_view, tiny_model
 
 SQUARE = np.zeros((36, 48), np.uint8, order="F")
 SQUARE[10:20, 5:25] = 1

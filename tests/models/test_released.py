@@ -9,17 +9,17 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from copasg_builders.annotation import annotate
-from copasg_builders.rendering.caster import Caster
-from copasg_builders.rendering.placement import place_cameras
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.rendering.renderer import Renderer
+from copasg_builders.rendering.viewpoints import place_cameras
 from copasg_builders.sources.rooms import generate_room
 from copasg_cli.main import main
 from copasg_datasets import Camera, SceneGraph
 from copasg_metrics import match_masks, score
 from copasg_models import RELEASED, load_model, load_pipeline, load_segmenter
 from copasg_models.checkpoints import TRAINED, release_folder, save_release
-from tests.models.tiny import tiny_model
-from tests.shapes import small_room
+from tests.support.shapes import small_room
+from tests.support.tiny_models import tiny_model
 
 CAMERA = {"position": [3.8, 0.2, 1.6], "look_at": [1.8, 2, 0.7], "fov": 90, "width": 640, "height": 480}
 

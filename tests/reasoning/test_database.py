@@ -20,10 +20,10 @@ from hypothesis import strategies as st
 from copasg_cli.main import main
 from copasg_datasets import Camera, GraphObject, InputError, SceneGraph, View
 from copasg_reasoning import open_database
-from copasg_reasoning.cypher import quote
+from copasg_reasoning.cypher.schema import Unanswerable
+from copasg_reasoning.cypher.tokens import quote
 from copasg_reasoning.database import Limits
-from copasg_reasoning.schema import Unanswerable
-from tests.graphs import LABELS, named, random_graph, random_query, relations
+from tests.support.graphs import LABELS, named, random_graph, random_query, relations
 
 ROOT = Path(__file__).parents[2]
 PASSWORD = "a-test-password"
@@ -67,7 +67,15 @@ def free_port():
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("bolt"), free_port()
-    command = [sys.executable, "-P", ROOT / "tests/bolt_server.py", folder, str(port), str(free_port()), PASSWORD]
+    command = [
+        sys.executable,
+        "-P",
+        ROOT / "tests/support/bolt_server.py",
+        folder,
+        str(port),
+        str(free_port()),
+        PASSWORD,
+    ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, cwd=folder, **pipes) as process, pytest.MonkeyPatch.context() as patch:
         assert any(b"ready" in line for line in process.stdout)
@@ -364,7 +372,7 @@ def test_an_abandoned_graph_is_removed_and_returns_with_its_owner(server, unguar
 
 
 def test_a_killed_program_leaves_nothing_on_the_server(server, unguarded):
-    code = "from copasg_reasoning import open_database; from tests.graphs import named\n"
+    code = "from copasg_reasoning import open_database; from tests.support.graphs import named\n"
     code += f"database = open_database(named('killed'), {server!r}); print(flush=True); input()"
     count = "MATCH (n:CopasgObject {name: 'killed'}) RETURN count(n)"
     with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stdin=-1, stdout=-1) as program:

@@ -1,4 +1,4 @@
-"""Real Infinigen Indoors as a source of scenes. It runs in an environment of its own: see `environment`."""
+"""Real Infinigen Indoors as a source of scenes. It runs in an environment of its own."""
 
 import lazy_loader
 

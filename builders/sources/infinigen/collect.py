@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from copasg_builders.rendering.caster import Caster
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.scene import Scene, SceneObject
+from copasg_builders.sources.blender.environments import INFINIGEN, BlenderError
+from copasg_builders.sources.blender.looks import kind_of, load, material_of
+from copasg_builders.sources.blender.reduction import RegionMesh, face_areas, reduce
 from copasg_builders.sources.catalogue import LABELS, PACKAGED, Entry, write_catalogue
-from copasg_builders.sources.infinigen import environment
-from copasg_builders.sources.infinigen.looks import kind_of, load, material_of
-from copasg_builders.sources.infinigen.reduction import Mesh, face_areas, reduce
-from copasg_datasets.layout import SPLIT_CYCLE
+from copasg_datasets.storage.layout import SPLIT_CYCLE
 
 SEEDS = {
     40: "Chair",
@@ -83,8 +83,8 @@ def spawn(plan: dict[str, list[int]], folder: Path) -> None:
     for factory in tqdm(plan, "Generating", unit=" factories"):
         while waiting := untried(factory):
             try:
-                environment.run_script("spawn", {"folder": str(folder), "seconds": SECONDS, "assets": waiting}, folder)
-            except environment.BlenderError:
+                INFINIGEN.run_script("spawn", {"folder": str(folder), "seconds": SECONDS, "assets": waiting}, folder)
+            except BlenderError:
                 if untried(factory) == waiting:
                     raise
 
@@ -147,7 +147,7 @@ def prepare(path: Path) -> Entry | None:
     )
 
 
-def deviation(full: Mesh, reduced: Mesh, rng: np.random.Generator) -> float:
+def deviation(full: RegionMesh, reduced: RegionMesh, rng: np.random.Generator) -> float:
     """The distance from the reduced surface, in metres, that 99% of 5,000 points on the full one stay within."""
     areas = face_areas(full.vertices, full.faces)
     corners = full.vertices[full.faces[rng.choice(len(areas), 5000, p=areas / areas.sum())]]

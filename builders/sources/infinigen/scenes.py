@@ -13,13 +13,13 @@ from PIL import Image
 from copasg_builders.appearance import Appearance, Light, Material
 from copasg_builders.rendering.space import in_room
 from copasg_builders.scene import Scene, SceneObject
+from copasg_builders.sources.blender.environments import INFINIGEN, BlenderError
+from copasg_builders.sources.blender.looks import load, material_of
+from copasg_builders.sources.blender.reduction import RegionMesh, drop_specks, reduce
 from copasg_builders.sources.infinigen import settling
-from copasg_builders.sources.infinigen.environment import BlenderError, check, run_script
-from copasg_builders.sources.infinigen.looks import load, material_of
-from copasg_builders.sources.infinigen.reduction import Mesh, drop_specks, reduce
 from copasg_builders.sources.infinigen.walls import split_walls
-from copasg_builders.sources.infinigen_exports import completed
-from copasg_builders.sources.naming import factory_of, label_of, room_of
+from copasg_builders.sources.objects.infinigen_exports import completed
+from copasg_builders.sources.objects.naming import factory_of, label_of, room_of
 from copasg_datasets.camera import Camera
 from copasg_datasets.classes import HAS_FRONT, LABEL_OF_FACTORY, STRUCTURE
 from copasg_datasets.errors import InputError
@@ -54,7 +54,7 @@ def generate_scene(seed: int, workdir: str | Path, room: str | None = None) -> S
     ]
     # Infinigen reads its seed as a hexadecimal number of 32 bits.
     arguments = ["--seed", f"{seed % 2**32:x}", "--task", "coarse", "--output_folder", str(workdir / "output")]
-    run_script(
+    INFINIGEN.run_script(
         "generate", {"arguments": [*arguments, "-g", "fast_solve.gin", "singleroom.gin", "-p", *settings]}, workdir
     )
     return replace(read_output(workdir / "output", workdir), name=f"infinigen-{seed}")
@@ -70,11 +70,13 @@ def read_output(path: str | Path, workdir: str | Path | None = None) -> Scene:
             return read_output(path, temporary)
     path, workdir = Path(path).absolute(), Path(workdir).absolute()
     blend = find_blend(path)
-    check()
+    INFINIGEN.check()
     workdir.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=workdir) as folder:
         try:
-            run_script("export", {"blend": str(blend), "folder": folder, "factories": list(LABEL_OF_FACTORY)}, workdir)
+            INFINIGEN.run_script(
+                "export", {"blend": str(blend), "folder": folder, "factories": list(LABEL_OF_FACTORY)}, workdir
+            )
         except BlenderError as error:
             raise InputError(f"Blender 4.2 cannot read {blend}: {error.cause}") from error
         described = read_json(Path(folder, "scene.json"))
@@ -119,7 +121,7 @@ def render_cycles(cameras: Sequence[Camera], workdir: str | Path, samples: int =
         raise InputError("Cycles cannot render a camera whose intrinsic matrix has skew.")
     with tempfile.TemporaryDirectory(dir=workdir) as folder:
         job = {"cameras": [camera.to_dict() for camera in cameras], "folder": folder, "samples": samples}
-        run_script("render", read_json(workdir / _RECORD) | job, workdir)
+        INFINIGEN.run_script("render", read_json(workdir / _RECORD) | job, workdir)
         for number in range(len(cameras)):
             with Image.open(Path(folder, f"{number}.png")) as image:
                 yield np.asarray(image.convert("RGB"))
@@ -151,7 +153,7 @@ def _objects(entries: list[dict[str, Any]], folder: Path) -> tuple[list[SceneObj
     return [_object(name, entry, mesh, materials) for name, entry, mesh in named], [entry for _, entry, _ in named]
 
 
-def _object(name: str, entry: dict[str, Any], mesh: Mesh, materials: list[Material]) -> SceneObject:
+def _object(name: str, entry: dict[str, Any], mesh: RegionMesh, materials: list[Material]) -> SceneObject:
     label = label_of(name)
     # Furniture faces its own +X. A window's front comes later, from its room.
     faces_x = factory_of(name) and label in HAS_FRONT and label != "window"

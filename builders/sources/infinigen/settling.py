@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from copasg_builders.rendering.caster import Caster
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.scene import Scene, SceneObject
 from copasg_datasets.classes import STRUCTURE
 

@@ -5,7 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from copasg_builders.shapes import concatenated
-from copasg_builders.sources.infinigen.reduction import Mesh, weld
+from copasg_builders.sources.blender.reduction import RegionMesh, weld
 
 SHORTEST = 0.25
 """A shorter stretch, such as the side of an opening, is part of the wall beside it. In metres."""
@@ -17,7 +17,7 @@ LONGEST_FACET = 1.5
 """A curved wall consists of straight stretches up to this long."""
 
 
-def split_walls(rings: list[Mesh], trims: list[Mesh]) -> list[list[Mesh]]:
+def split_walls(rings: list[RegionMesh], trims: list[RegionMesh]) -> list[list[RegionMesh]]:
     """The walls of each ring. Each face of `trims` (skirting boards) joins the nearest wall of any ring."""
     guides = [_guides(ring) for ring in rings]
     walls = [_deal(ring, lines) for ring, lines in zip(rings, guides)]
@@ -28,7 +28,7 @@ def split_walls(rings: list[Mesh], trims: list[Mesh]) -> list[list[Mesh]]:
     return [[_joined(pieces) for pieces in room if pieces] for room in walls]
 
 
-def _guides(ring: Mesh) -> list[np.ndarray]:
+def _guides(ring: RegionMesh) -> list[np.ndarray]:
     """For each wall, its (K, 2, 4) top edges; each end is x, y and the ring's lowest and highest z."""
     vertices, faces, _ = weld(ring)
     low, high = vertices[:, 2].min(), vertices[:, 2].max()
@@ -51,7 +51,7 @@ def _guides(ring: Mesh) -> list[np.ndarray]:
     return [lines[wall == index] for index in np.flatnonzero(np.bincount(wall, lengths) >= SHORTEST)] or [lines]
 
 
-def _deal(mesh: Mesh, guides: list[np.ndarray]) -> list[list[Mesh]]:
+def _deal(mesh: RegionMesh, guides: list[np.ndarray]) -> list[list[RegionMesh]]:
     """For each wall, the faces whose centres are nearest to it: a list of one mesh, or of none."""
     centres = mesh.vertices[mesh.faces].mean(axis=1)
     nearest, owners = np.full(len(centres), np.inf), np.zeros(len(centres), int)
@@ -64,9 +64,11 @@ def _deal(mesh: Mesh, guides: list[np.ndarray]) -> list[list[Mesh]]:
             owners[distances < nearest] = index
             nearest = np.minimum(nearest, distances)
     masks = (owners == index for index in range(len(guides)))
-    return [[weld(Mesh(mesh.vertices, mesh.faces[mine], mesh.regions[mine]))] if mine.any() else [] for mine in masks]
+    return [
+        [weld(RegionMesh(mesh.vertices, mesh.faces[mine], mesh.regions[mine]))] if mine.any() else [] for mine in masks
+    ]
 
 
-def _joined(pieces: list[Mesh]) -> Mesh:
+def _joined(pieces: list[RegionMesh]) -> RegionMesh:
     vertices, faces = concatenated((piece.vertices, piece.faces) for piece in pieces)
-    return Mesh(vertices, faces, np.concatenate([piece.regions for piece in pieces]))
+    return RegionMesh(vertices, faces, np.concatenate([piece.regions for piece in pieces]))

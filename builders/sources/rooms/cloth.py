@@ -5,17 +5,17 @@ from random import Random
 
 import numpy as np
 
-from copasg_builders.sources.rooms.meshes import Mesh, sheet
+from copasg_builders.sources.rooms.meshes import ModelMesh, sheet
 
 
-def curtain(rng: Random, width: float, height: float, folds: int) -> Mesh:
+def curtain(rng: Random, width: float, height: float, folds: int) -> ModelMesh:
     """Pleats in the plane x = 0, at most 4.5 cm to either side of it, from z = 0 upward."""
     across, up = np.meshgrid(np.linspace(-0.5, 0.5, 6 * folds + 1), np.linspace(0, 1, 4))
     phase = 2 * np.pi * folds * across + (1 - up) * np.sin(rng.uniform(5, 12) * across + rng.uniform(0, 6))
     return sheet(np.stack([(0.045 - 0.02 * up) * np.sin(phase), width * across, height * up], axis=-1), "curtain")
 
 
-def draped(rng: Random, depth: float, width: float, sides: float, end: float, rumple: float) -> Mesh:
+def draped(rng: Random, depth: float, width: float, sides: float, end: float, rumple: float) -> ModelMesh:
     """Cloth over a box top of depth × width centred at the origin, hanging down both sides and the end at +X.
 
     It never dips below z = 0 over the box, and touches it between creases that are up to `rumple` high.
@@ -40,8 +40,8 @@ def draped(rng: Random, depth: float, width: float, sides: float, end: float, ru
     return sheet(points, "fabric")
 
 
-def folded(rng: Random, depth: float, width: float) -> Mesh:
-    """Cloth folded to and fro along x into a low pile, `Mesh.grounded`."""
+def folded(rng: Random, depth: float, width: float) -> ModelMesh:
+    """Cloth folded to and fro along x into a low pile, `ModelMesh.grounded`."""
     radius, turn = rng.uniform(0.008, 0.016), np.linspace(0, np.pi, 5)
     profile = [np.array([[-depth / 2, 0]])]
     for layer in range(rng.randint(2, 4)):

@@ -11,8 +11,8 @@ import shapely
 
 from copasg_builders.scene import Room, Scene, SceneObject
 from copasg_builders.sources.rooms.chance import weighted
-from copasg_builders.sources.rooms.decor import Decor
-from copasg_builders.sources.rooms.dressing import Dresser
+from copasg_builders.sources.rooms.finishes.decor import Decor
+from copasg_builders.sources.rooms.finishes.dressing import Dresser
 from copasg_builders.sources.rooms.layout import MOST_OBJECTS, Layout
 from copasg_builders.sources.rooms.lighting import draw_lighting
 from copasg_builders.sources.rooms.pieces import Stock

@@ -6,7 +6,7 @@ from random import Random
 
 import shapely
 
-from copasg_builders.sources.rooms.meshes import Mesh, block, merged, prism
+from copasg_builders.sources.rooms.meshes import ModelMesh, block, merged, prism
 from copasg_builders.sources.rooms.things import Model
 
 _BOARD = 0.018
@@ -80,7 +80,9 @@ def _bays(width: float) -> list[tuple[float, float]]:
     return [(width * (bay / count - 0.5), width * ((bay + 1) / count - 0.5)) for bay in range(count)]
 
 
-def _front(style: Style, x: float, right: float, left: float, bottom: float, top: float, grip: float) -> list[Mesh]:
+def _front(
+    style: Style, x: float, right: float, left: float, bottom: float, top: float, grip: float
+) -> list[ModelMesh]:
     """A door or drawer front, with a handle at the height `grip`."""
     right, left, bottom, top = right + 0.003, left - 0.003, bottom + 0.003, top - 0.003
     middle, face, reach = (right + left) / 2, x + _BOARD, min(style.handle, left - right - 0.04) / 2

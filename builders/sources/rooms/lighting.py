@@ -12,7 +12,7 @@ from copasg_builders.sources.nodes import vector
 from copasg_builders.sources.rooms.chance import weighted
 from copasg_builders.sources.rooms.plan import Plan
 from copasg_builders.sources.rooms.things import Model, Thing
-from copasg_datasets.graph import Vector
+from copasg_datasets.objects import Vector
 
 _CANDLE, _NOON, _SHADE = np.array([1.0, 0.7, 0.42]), np.array([1.0, 0.97, 0.92]), np.array([0.75, 0.87, 1.0])
 

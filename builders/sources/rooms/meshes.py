@@ -13,7 +13,7 @@ from copasg_builders.shapes import box_mesh, concatenated, halved
 
 
 @dataclass(frozen=True, eq=False)
-class Mesh:
+class ModelMesh:
     """(V, 3) vertices in metres and (F, 3) triangles. `regions` is (F,) and indexes `kinds`, the regions' names."""
 
     vertices: np.ndarray
@@ -44,12 +44,12 @@ class Mesh:
         return self.shifted(-np.append((low[:2] + high[:2]) / 2, low[2]))
 
 
-def block(low: ArrayLike, high: ArrayLike, kind: str) -> Mesh:
+def block(low: ArrayLike, high: ArrayLike, kind: str) -> ModelMesh:
     """The box between two opposite corners."""
     return _one_region(*box_mesh(low, high), kind)
 
 
-def prism(shape: shapely.Geometry, bottom: float, top: float, kind: str) -> Mesh:
+def prism(shape: shapely.Geometry, bottom: float, top: float, kind: str) -> ModelMesh:
     """Polygons in x and y, which may have holes, extruded along z."""
     shape = shapely.orient_polygons(shape)
     triangles = shapely.orient_polygons(shapely.constrained_delaunay_triangles(shape))
@@ -64,22 +64,22 @@ def prism(shape: shapely.Geometry, bottom: float, top: float, kind: str) -> Mesh
     return _one_region(vertices, np.concatenate([caps[:, ::-1], caps + count, sides]), kind)
 
 
-def sheet(points: np.ndarray, kind: str) -> Mesh:
+def sheet(points: np.ndarray, kind: str) -> ModelMesh:
     """The surface through an (R, C, 3) grid of points."""
     index = np.arange(points.size // 3).reshape(points.shape[:2])
     quads = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], axis=-1)
     return _one_region(points.reshape(-1, 3), halved(quads.reshape(-1, 4)), kind)
 
 
-def merged(meshes: Iterable[Mesh]) -> Mesh:
+def merged(meshes: Iterable[ModelMesh]) -> ModelMesh:
     """One mesh. The first keeps its regions; those of the others join the first region of their name."""
     parts = list(meshes)
     kinds = parts[0].kinds
     kinds += tuple(dict.fromkeys(kind for part in parts for kind in part.kinds if kind not in kinds))
     regions = [np.array([kinds.index(kind) for kind in part.kinds])[part.regions] for part in parts[1:]]
     vertices, faces = concatenated((part.vertices, part.faces) for part in parts)
-    return Mesh(vertices, faces, np.concatenate([parts[0].regions, *regions]), kinds)
+    return ModelMesh(vertices, faces, np.concatenate([parts[0].regions, *regions]), kinds)
 
 
-def _one_region(vertices: np.ndarray, faces: np.ndarray, kind: str) -> Mesh:
-    return Mesh(np.ascontiguousarray(vertices), faces.astype(np.int32), np.zeros(len(faces), int), (kind,))
+def _one_region(vertices: np.ndarray, faces: np.ndarray, kind: str) -> ModelMesh:
+    return ModelMesh(np.ascontiguousarray(vertices), faces.astype(np.int32), np.zeros(len(faces), int), (kind,))

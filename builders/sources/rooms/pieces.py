@@ -14,7 +14,7 @@ from copasg_builders.sources.catalogue import Asset, assets
 from copasg_builders.sources.rooms.chance import Span
 from copasg_builders.sources.rooms.cloth import folded
 from copasg_builders.sources.rooms.joinery import wall_shelf
-from copasg_builders.sources.rooms.meshes import Mesh
+from copasg_builders.sources.rooms.meshes import ModelMesh
 from copasg_builders.sources.rooms.things import Model
 from copasg_datasets.errors import InputError
 
@@ -136,7 +136,7 @@ class Stock:
         # The first of a few assets that needs little distortion, or else the least.
         options = [self._scaled(asset, piece, spans) for asset in self._rng.choices(self._assets(factory), k=4)]
         asset, turn, scales = min(options, key=lambda option: max(1.5, option[2].max() / option[2].min()))
-        mesh = Mesh(asset.vertices, asset.faces.copy(), asset.face_materials, asset.kinds)
+        mesh = ModelMesh(asset.vertices, asset.faces.copy(), asset.face_materials, asset.kinds)
         return Model(asset.label, name, mesh.mapped(scales[:, None] * turn), asset)
 
     def _scaled(self, asset: Asset, piece: Piece, spans: list[Span | None]) -> tuple[Asset, np.ndarray, np.ndarray]:

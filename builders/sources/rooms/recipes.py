@@ -4,12 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Concatenate, NamedTuple, ParamSpec
 
-from copasg_builders.sources.rooms.bedding import cushions, make_beds
 from copasg_builders.sources.rooms.chance import Span
-from copasg_builders.sources.rooms.clutter import atop, lay_table, scatter, stack
-from copasg_builders.sources.rooms.dressing import Finishes
-from copasg_builders.sources.rooms.fixtures import above, ceiling_lights, gallery, on_wall, pendants, towel_rail
-from copasg_builders.sources.rooms.furniture import (
+from copasg_builders.sources.rooms.finishes.dressing import Finishes
+from copasg_builders.sources.rooms.furnishing.bedding import cushions, make_beds
+from copasg_builders.sources.rooms.furnishing.clutter import atop, lay_table, scatter, stack
+from copasg_builders.sources.rooms.furnishing.fixtures import (
+    above,
+    ceiling_lights,
+    gallery,
+    on_wall,
+    pendants,
+    towel_rail,
+)
+from copasg_builders.sources.rooms.furnishing.furniture import (
     at_wall,
     beside,
     fill_walls,
@@ -21,7 +28,7 @@ from copasg_builders.sources.rooms.furniture import (
     rug,
     seats,
 )
-from copasg_builders.sources.rooms.kitchen import fitted_kitchen, island, kitchen_table, washstand
+from copasg_builders.sources.rooms.furnishing.kitchen import fitted_kitchen, island, kitchen_table, washstand
 from copasg_builders.sources.rooms.layout import Layout
 from copasg_builders.sources.rooms.plan import Proportions
 

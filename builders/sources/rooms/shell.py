@@ -9,7 +9,7 @@ import shapely
 
 from copasg_builders.sources.rooms.cloth import curtain
 from copasg_builders.sources.rooms.layout import GAP, Layout
-from copasg_builders.sources.rooms.meshes import Mesh, block, merged, prism
+from copasg_builders.sources.rooms.meshes import ModelMesh, block, merged, prism
 from copasg_builders.sources.rooms.plan import Opening, Plan, Wall
 from copasg_builders.sources.rooms.things import Model, Pose, Thing
 
@@ -47,7 +47,7 @@ def build_shell(layout: Layout, dado: float, curtains: bool) -> None:
                 layout.keep_free(at.moved(0.3)._replace(z=view).box(0.6, opening.width, opening.top - view))
 
 
-def _wall(plan: Plan, wall: Wall, dado: float, skirting: float, cornice: float) -> Mesh:
+def _wall(plan: Plan, wall: Wall, dado: float, skirting: float, cornice: float) -> ModelMesh:
     half = wall.length / 2
     holes = shapely.union_all([_hole(opening, 0) for opening in wall.openings])
     framed = shapely.union_all([_hole(opening, _CASING) for opening in wall.openings])
@@ -76,7 +76,7 @@ def _hole(opening: Opening, margin: float) -> shapely.Polygon:
     return shapely.box(opening.left - half, opening.bottom - margin, opening.left + half, opening.top + margin)
 
 
-def _filling(model: Model, opening: Opening, depth: float) -> Mesh:
+def _filling(model: Model, opening: Opening, depth: float) -> ModelMesh:
     size = depth, opening.width - 2 * GAP, opening.top - opening.bottom - 2 * GAP
     return model.mesh.mapped(np.diag(np.divide(size, model.size))).shifted((0, 0, GAP))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copasg_builders.sources.rooms.contact import cast, level_areas, posed
-from copasg_builders.sources.rooms.meshes import Mesh
+from copasg_builders.sources.rooms.meshes import ModelMesh
 
 _LOWEST_HEADROOM = 0.09
 
@@ -24,7 +24,7 @@ class Spot(NamedTuple):
     left: float
 
 
-def find_spots(rng: Random, mesh: Mesh, count: int) -> list[Spot]:
+def find_spots(rng: Random, mesh: ModelMesh, count: int) -> list[Spot]:
     """Up to `count` spots, spread evenly by area.
 
     Undersides, and the insides of solids and closed cupboards, drop out because they have no headroom or no way out.

@@ -10,7 +10,7 @@ import numpy as np
 from copasg_builders.shapes import rotation
 from copasg_builders.sources.catalogue import Asset
 from copasg_builders.sources.rooms.contact import posed
-from copasg_builders.sources.rooms.meshes import Mesh
+from copasg_builders.sources.rooms.meshes import ModelMesh
 
 _COMPASS = np.array([[math.cos(turn), math.sin(turn)] for turn in np.arange(8) * math.pi / 4 + 0.2]).T
 
@@ -46,12 +46,12 @@ class Pose(NamedTuple):
 class Model:
     """A mesh that faces +X. All things of one model look alike, as a set of chairs does.
 
-    `piece` says what it serves as, which decides its materials. The mesh of a movable model is `Mesh.grounded`.
+    `piece` says what it serves as, which decides its materials. The mesh of a movable model is `ModelMesh.grounded`.
     """
 
     label: str
     piece: str
-    mesh: Mesh
+    mesh: ModelMesh
     asset: Asset | None = None
 
     @cached_property

@@ -8,8 +8,8 @@ from pytest import approx
 from copasg_builders.geometry.relations import Geometry
 from copasg_builders.scene import Scene, SceneObject
 from copasg_datasets import PREDICATES, Camera, InputError
-from tests.clutter import placed, turn
-from tests.shapes import box, boxes, quad
+from tests.support.clutter import placed, turn
+from tests.support.shapes import box, boxes, quad
 
 NORTHWARD = Camera.looking_at((0, -5, 1), (0, 0, 0.5))
 UNIT = box("crate", (0, 0, 0), (1, 1, 1))

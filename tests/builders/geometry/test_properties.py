@@ -10,8 +10,8 @@ from copasg_builders.geometry.relations import Geometry
 from copasg_builders.scene import Scene, SceneObject
 from copasg_datasets import Camera, to_labels
 from copasg_datasets.predicates import INDEX, KINDS
-from tests import reference
-from tests.clutter import clutter, placed, rewound, subdivided, turn, unwelded
+from tests.support import reference
+from tests.support.clutter import clutter, placed, rewound, subdivided, turn, unwelded
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 seeds = st.integers(0, 10**6)

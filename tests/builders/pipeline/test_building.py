@@ -12,8 +12,8 @@ from copasg_builders.pipeline import output, sources
 from copasg_builders.pipeline.fields import fields_folder
 from copasg_cli.main import main
 from copasg_datasets import InputError, graph_from_row, open_split, split_names
-from tests.building import CAMERAS, build_here, contents, load, room
-from tests.shapes import box
+from tests.support.building import CAMERAS, build_here, contents, load, room
+from tests.support.shapes import box
 
 
 @pytest.fixture(autouse=True)

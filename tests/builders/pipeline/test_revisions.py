@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from copasg_builders.annotation import measure
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.pipeline import revisions
-from copasg_builders.rendering.caster import Caster
-from copasg_builders.rendering.placement import place_cameras
 from copasg_builders.rendering.renderer import Renderer
+from copasg_builders.rendering.viewpoints import place_cameras
 from copasg_builders.sources.rooms import generate_room
 
 PINS = Path(__file__).with_name("revisions.json")

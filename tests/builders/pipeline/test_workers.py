@@ -13,7 +13,7 @@ import pytest
 from copasg_builders import BuildError, build
 from copasg_builders.pipeline import cluster
 from copasg_datasets import InputError, split_names
-from tests.building import build_here, contents, load, room, troubled_room, wait_for
+from tests.support.building import build_here, contents, load, room, troubled_room, wait_for
 
 ROOT = Path(__file__).parents[3]
 OPTIONS = {"scenes": 3, "views": 1}
@@ -22,7 +22,7 @@ SCRIPT = f"""
 import sys
 sys.path.append({str(ROOT)!r})
 from copasg_builders import build
-from tests.building import troubled_room
+from tests.support.building import troubled_room
 build(source=lambda seed, split: troubled_room(".", seed, split), workers=2, **{OPTIONS})
 """
 

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from copasg_builders.appearance import Appearance, Light, Material
 from copasg_builders.compiled import in_threads
-from copasg_builders.rendering.caster import Caster
-from copasg_builders.rendering.placement import place_cameras
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.rendering.renderer import Renderer
+from copasg_builders.rendering.viewpoints import place_cameras
 from copasg_builders.scene import Scene, SceneObject
 from copasg_datasets.camera import Camera
-from tests.shapes import box, boxes, quad, small_room
+from tests.support.shapes import box, boxes, quad, small_room
 
 FRONT = Camera.looking_at((0, -2, 0), (0, 0, 0), 60, 160, 120)
 DOWN = Camera.looking_at((0, 0, 3), (0, 0, 0), 70, 160, 120)

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from copasg_builders.appearance import Material
+from copasg_builders.sources.blender.reduction import face_areas
 from copasg_builders.sources.catalogue import KINDS, LABELS, PACKAGED, SPLITS, Entry, assets, write_catalogue
-from copasg_builders.sources.infinigen.reduction import face_areas
 from copasg_datasets.classes import FACTORIES
 from copasg_datasets.errors import InputError
 

@@ -7,12 +7,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 from copasg_builders import read_cameras, read_scene
-from copasg_builders.frames import METRES_PER_UNIT, Frame
+from copasg_builders.frames import Frame
 from copasg_builders.limits import MAX_OBJECTS, check_limits
 from copasg_builders.scene import Scene
 from copasg_datasets.errors import InputError
-from tests import scene_writers as writers
-from tests.shapes import BOX_FACES, CORNERS, box, small_room
+from copasg_datasets.units import METRES_PER_UNIT
+from tests.support import scene_writers as writers
+from tests.support.shapes import BOX_FACES, CORNERS, box, small_room
 
 # The writer, and whether the format declares its frame.
 FORMATS = {

@@ -14,11 +14,11 @@ from PIL import Image
 
 from copasg_builders import annotate, appearance, limits, read_scene
 from copasg_builders.frames import Frame
-from copasg_builders.sources import obj_scan
-from copasg_builders.sources.gltf_data import draco_counts
+from copasg_builders.sources.formats import obj_scan
+from copasg_builders.sources.formats.gltf_data import draco_counts
 from copasg_datasets.errors import InputError
-from tests import scene_writers as writers
-from tests.shapes import BOX_FACES, CORNERS, box, small_room
+from tests.support import scene_writers as writers
+from tests.support.shapes import BOX_FACES, CORNERS, box, small_room
 
 HUGE = 70_000_000
 

@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 
 from copasg_builders import annotate
-from copasg_builders.rendering.caster import Caster
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.rendering.renderer import Renderer
+from copasg_builders.sources.blender.environments import INFINIGEN, Environment
 from copasg_builders.sources.catalogue import PACKAGED, assets
-from copasg_builders.sources.infinigen import collect, environment, generate_scene, read_output, render_cycles, scenes
+from copasg_builders.sources.infinigen import collect, generate_scene, read_output, render_cycles
 from copasg_cli.main import main
 from copasg_datasets import open_split
 from copasg_datasets.camera import Camera
@@ -25,11 +26,11 @@ CHANNELS = {"bed": 0, "pillow": 1, "sink": 2}
 
 @pytest.fixture(scope="module")
 def output(tmp_path_factory):
-    environment.check()
+    INFINIGEN.check()
     folder = tmp_path_factory.mktemp("my häuser") / "house"
     (folder / "coarse").mkdir(parents=True)
-    script = Path(__file__).with_name("house.py")
-    subprocess.run([environment.location() / "bin/python", script, folder / "coarse/scene.blend"], check=True)
+    script = Path(__file__).parents[3] / "support/infinigen_house.py"
+    subprocess.run([INFINIGEN.location() / "bin/python", script, folder / "coarse/scene.blend"], check=True)
     return folder
 
 
@@ -103,15 +104,15 @@ def test_a_dataset_is_built_from_an_output_folder_with_cycles(output, tmp_path):
 
 
 def test_generating_asks_infinigen_for_the_seed_and_reads_what_it_wrote(output, tmp_path, monkeypatch):
-    asked = []
+    asked, really_run = [], Environment.run_script
 
-    def run_script(name, job, workdir):
+    def run_script(self, name, job, workdir):
         if name != "generate":
-            return environment.run_script(name, job, workdir)
+            return really_run(self, name, job, workdir)
         asked.extend(job["arguments"])
         shutil.copytree(output / "coarse", asked[asked.index("--output_folder") + 1])
 
-    monkeypatch.setattr(scenes, "run_script", run_script)
+    monkeypatch.setattr(Environment, "run_script", run_script)
     assert len(generate_scene(2**32 + 26, tmp_path, "Kitchen").objects) == 17
     assert asked[:2] == ["--seed", "1a"]
     assert 'restrict_solving.restrict_parent_rooms=["Kitchen"]' in asked
@@ -121,7 +122,7 @@ def test_a_real_factory_gives_the_packaged_asset_again_and_is_run_once(tmp_path,
     packaged = assets(None, "SimpleBookcase", path=PACKAGED)[0]
     plan = {"SimpleBookcase": [int(packaged.name.split("-")[1])] * 2, "Missing": []}
     collect.spawn(plan, tmp_path)
-    monkeypatch.setattr(environment, "run_script", None)
+    monkeypatch.setattr(Environment, "run_script", None)
     collect.spawn(plan, tmp_path)
     (entry,) = collect.entries(plan, tmp_path)
     np.testing.assert_allclose(entry.vertices[entry.faces], packaged.vertices[packaged.faces], atol=1e-4)

@@ -1,7 +1,7 @@
 import pytest
 
 from copasg_builders.sources.infinigen.settling import drops
-from tests.shapes import box, boxes, quad
+from tests.support.shapes import box, boxes, quad
 
 FLOOR = quad("floor", [(-3, -3, 0), (3, -3, 0), (3, 3, 0), (-3, 3, 0)])
 

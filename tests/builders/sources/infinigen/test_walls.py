@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from copasg_builders.sources.infinigen.reduction import Mesh, face_areas
+from copasg_builders.sources.blender.reduction import RegionMesh, face_areas
 from copasg_builders.sources.infinigen.walls import split_walls
 
 SQUARE = np.array([(0, 0), (4, 0), (4, 3), (0, 3)], float)
@@ -15,7 +15,7 @@ def ring(outline, low=0.0, high=2.5, region=0):
     vertices = np.array([(x, y, z) for z in (low, high) for x, y in outline])
     pairs = [(index, (index + 1) % count) for index in range(count)]
     faces = np.array([face for a, b in pairs for face in ((a, b, b + count), (a, b + count, a + count))])
-    return Mesh(vertices, faces, np.full(len(faces), region))
+    return RegionMesh(vertices, faces, np.full(len(faces), region))
 
 
 def lengths(walls):

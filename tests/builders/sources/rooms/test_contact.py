@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.rooms.contact import cast, crosses, fall, overlapping
 from copasg_builders.sources.rooms.things import Pose
-from tests.physics import Physics
-from tests.shapes import box
+from tests.support.physics import Physics
+from tests.support.shapes import box
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100)
 

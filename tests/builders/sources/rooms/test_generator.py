@@ -11,9 +11,9 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from copasg_builders.geometry.caster import Caster
 from copasg_builders.geometry.relations import Geometry
 from copasg_builders.pipeline.sources import SOURCES
-from copasg_builders.rendering.caster import Caster
 from copasg_builders.scene import Scene
 from copasg_builders.sources import catalogue
 from copasg_builders.sources.rooms import furnish_room, generate_room, pieces
@@ -22,8 +22,8 @@ from copasg_builders.sources.rooms.recipes import RECIPES
 from copasg_datasets.classes import CLASSES, HAS_FRONT, is_structure
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import INDEX
-from tests.physics import Physics
-from tests.shapes import box
+from tests.support.physics import Physics
+from tests.support.shapes import box
 
 every_kind = pytest.mark.parametrize("kind", RECIPES)
 

@@ -1,0 +1,120 @@
+"""The Python environments that hold Blender, alone or with Infinigen, and in which the `scripts` run."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+from filelock import FileLock
+
+from copasg_builders.caches import cache_folder
+from copasg_datasets.errors import InputError
+
+_LIBRARIES = "libxi6 libxxf86vm1 libxfixes3 libxrender1 libxkbcommon0 libsm6 libglib2.0-0 libgl1"
+
+
+class BlenderError(RuntimeError):
+    """A script failed inside Blender. The message ends with its last output."""
+
+    @property
+    def cause(self) -> str:
+        """The last line that names an error, or else how the script ended."""
+        lines = str(self).splitlines()
+        return next((line for line in reversed(lines) if "Error" in line), lines[0].rstrip(":"))
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What `copasg setup NAME` makes: each of `installs` is a call of pip, after which `modules` must import."""
+
+    name: str
+    version: str
+    size: str
+    installs: tuple[tuple[str, ...], ...]
+    modules: str = "bpy"
+
+    def location(self) -> Path:
+        return cache_folder() / f"{self.name}-{self.version}"
+
+    def is_ready(self) -> bool:
+        return (self.location() / "ready").exists()
+
+    def check(self) -> None:
+        """Raise `InputError` unless the environment is complete."""
+        if not self.is_ready():
+            raise InputError(
+                f"{self.name.title()} is not installed in {self.location()}.\n"
+                f"Run `copasg setup {self.name}` first (about {self.size})."
+            )
+
+    def install(self) -> Path:
+        """Create the environment unless it is complete. `ready` comes last, so a broken attempt starts afresh."""
+        folder = self.location()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if self.is_ready():
+                return folder
+            base = sys.executable if sys.version_info[:2] == (3, 11) else shutil.which("python3.11")
+            if base is None:
+                raise InputError("This Blender runs only on Python 3.11. Install it, and put python3.11 on PATH.")
+            pip = [self._python(), "-m", "pip", "install", "--no-compile", "--disable-pip-version-check"]
+            libraries = f"On Debian or Ubuntu, its system libraries come with: sudo apt-get install {_LIBRARIES}"
+            try:
+                _step("create a Python 3.11 environment", [base, "-m", "venv", "--clear", folder])
+                for arguments in self.installs:
+                    _step(f"install {self.name.title()}", [*pip, *arguments])
+                _step("load Blender", [self._python(), "-c", f"import {self.modules}"], libraries)
+            except BaseException:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
+            (folder / "ready").touch()
+        return folder
+
+    def run_script(self, name: str, job: dict[str, Any], workdir: Path) -> None:
+        """Run `scripts/NAME.py` in `workdir`, where its job and its output are kept as NAME.json and NAME.log."""
+        self.check()
+        workdir.mkdir(parents=True, exist_ok=True)
+        (workdir / f"{name}.json").write_bytes(orjson.dumps(job))
+        # Blender would otherwise load the user's own add-ons and start-up scripts. A fixed hash seed orders sets.
+        settings = {"BLENDER_USER_RESOURCES": str(self.location() / "blender"), "PYTHONHASHSEED": "0"}
+        variables = _variables() | settings | {"PYTHONPATH": str(Path(__file__).parent)}
+        log = workdir / f"{name}.log"
+        with log.open("wb") as output:
+            command = [str(self._python()), "-P", "-m", f"scripts.{name}", f"{name}.json"]
+            status = subprocess.call(
+                command, cwd=workdir, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+        if status:
+            ending = "\n".join(log.read_text("utf-8", "replace").splitlines()[-8:])
+            raise BlenderError(f"Blender's {name} step ended with status {status}:\n{ending}")
+
+    def _python(self) -> Path:
+        return self.location() / ("Scripts" if os.name == "nt" else "bin") / "python"
+
+
+BLENDER = Environment("blender", "5.0.1", "1 GB", (("--only-binary", ":all:", "bpy==5.0.1"),))
+
+_INFINIGEN_VERSION = "1.15.5"
+# Infinigen's own pin of scikit-image has no wheel, and takes over ten minutes to compile; it runs on a later one.
+_INFINIGEN_NEEDS = (
+    *("bpy==4.2.0", "coacd", "geomdl", "gin_config", "imageio<2.32", "matplotlib", "networkx", "numpy<2"),
+    *("opencv-python<4.9", "OpenEXR", "pandas", "psutil", "python-fcl", "rtree", "scikit-image<0.22"),
+    *("scikit-learn<1.4", "scipy", "shapely<=2.0.5", "submitit", "tqdm", "trimesh<3.23"),
+)
+_INFINIGEN_INSTALLS = ("--only-binary", ":all:", *_INFINIGEN_NEEDS), ("--no-deps", f"infinigen=={_INFINIGEN_VERSION}")
+INFINIGEN = Environment("infinigen", _INFINIGEN_VERSION, "2 GB", _INFINIGEN_INSTALLS, "bpy, cv2")
+
+
+def _variables() -> dict[str, str]:
+    """Ours, less those that would mix our packages with the environment's."""
+    return {key: value for key, value in os.environ.items() if key not in ("PYTHONPATH", "PYTHONHOME", "MPLBACKEND")}
+
+
+def _step(purpose: str, command: list[Any], advice: str = "") -> None:
+    # File descriptor 2 shows pip's progress, and keeps standard output for our one line.
+    if subprocess.call(command, env=_variables(), stdout=2):
+        raise InputError(f"Could not {purpose}: see the lines above.\n{advice}".strip())

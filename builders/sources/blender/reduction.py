@@ -1,0 +1,100 @@
+"""Reducing dense meshes without losing thin parts, level boards or the borders between materials.
+
+Each step moves one vertex onto a neighbour, so the vertices that remain are original ones. General-purpose decimation
+chooses new positions by average error alone, which tilts shelves and eats rods from their ends.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from copasg_builders.shapes import parts_of
+from copasg_builders.sources.blender.collapsing import collapse_pass, vertex_quadrics
+
+WELD = 1e-5
+"""Vertices are merged on a grid of this spacing, in metres."""
+
+FLAT_AREA = 1e-3
+"""Axis-aligned planes that hold this many square metres of faces stay exact."""
+
+
+class RegionMesh(NamedTuple):
+    """(V, 3) vertices in metres, (F, 3) triangles, and the (F,) material of each."""
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    regions: np.ndarray
+
+
+def reduce(mesh: RegionMesh, budget: int, fine: float, coarse: float) -> RegionMesh:
+    """Remove detail under `fine` metres, then larger detail, up to `coarse`, while over `budget` triangles remain."""
+    vertices, faces, regions = weld(mesh)
+    if not len(faces):
+        return RegionMesh(vertices, faces, regions)
+    planes = _flatten(vertices, faces)
+    centred = vertices - vertices.mean(axis=0)
+    quadrics = vertex_quadrics(centred, faces, regions)
+    drift = np.zeros(len(vertices))
+    tolerance = fine
+    while True:
+        alive = collapse_pass(centred, faces, planes, quadrics, drift, tolerance)
+        if not alive.any():
+            return weld(RegionMesh(vertices, faces, regions))
+        faces, regions = faces[alive], regions[alive]
+        if tolerance > fine and len(faces) <= budget:
+            break
+        if alive.mean() > 0.97:
+            if len(faces) <= budget or tolerance >= coarse:
+                break
+            tolerance = min(1.5 * tolerance, coarse)
+    return weld(RegionMesh(vertices, faces, regions))
+
+
+def weld(mesh: RegionMesh) -> RegionMesh:
+    """Merge coincident vertices, and drop unused ones and the faces that lose a corner."""
+    used = np.flatnonzero(np.bincount(mesh.faces.ravel(), minlength=len(mesh.vertices)))
+    cells = np.rint(mesh.vertices[used] / WELD).astype(np.int64)
+    # One 64-bit hash sorts several times faster than rows do, and a collision is too unlikely to matter.
+    keys = cells @ np.array([0x1E3779B97F4A7C15, 0x42B2AE3D27D4EB4F, 0x165667B19E3779F9])
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    # Keeping the original order keeps neighbours close in memory.
+    order = np.argsort(first)
+    position = np.zeros(len(mesh.vertices), np.int32)
+    position[used] = np.argsort(order)[inverse]
+    faces = position[mesh.faces]
+    whole = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
+    return RegionMesh(
+        mesh.vertices[used[first[order]]].astype(float), faces[whole], mesh.regions[whole].astype(np.int32)
+    )
+
+
+def drop_specks(mesh: RegionMesh, size: float) -> RegionMesh:
+    """A welded mesh without its separate pieces under `size` metres, such as a cactus's spines, if others remain."""
+    vertices, faces, regions = mesh
+    piece = parts_of(faces, len(vertices))
+    low, high = np.full((piece.max() + 1, 3), np.inf), np.full((piece.max() + 1, 3), -np.inf)
+    np.minimum.at(low, piece, vertices)
+    np.maximum.at(high, piece, vertices)
+    kept = (np.linalg.norm(high - low, axis=1) >= size)[piece[faces[:, 0]]]
+    return weld(RegionMesh(vertices, faces[kept], regions[kept])) if kept.any() else mesh
+
+
+def face_areas(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(F,) in square metres."""
+    a, b, c = vertices[faces.T]
+    return np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+
+
+def _flatten(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Remove float noise from large axis-aligned planes, in place. Returns (V, 3): whether a vertex lies in one."""
+    planes = np.zeros(vertices.shape, bool)
+    for axis in range(3):
+        a, b, c = vertices[:, axis][faces.T]
+        level = np.flatnonzero((abs(a - b) < WELD / 2) & (abs(a - c) < WELD / 2))
+        level = level[np.argsort(a[level])]
+        starts = np.diff(a[level], prepend=-np.inf) > WELD
+        plane = starts.cumsum() - 1
+        large = (np.bincount(plane, face_areas(vertices, faces[level])) >= FLAT_AREA)[plane]
+        vertices[faces[level[large]], axis] = a[level[starts]][plane[large], None]
+        planes[faces[level[large]], axis] = True
+    return planes

@@ -1,0 +1,1 @@
+"""What a room's surfaces and furniture look like: colours, textures and materials."""

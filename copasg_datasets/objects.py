@@ -1,0 +1,68 @@
+"""The objects of a graph, and finding them by id or by name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+Vector = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class GraphObject:
+    """An object has a `front` (a unit vector), has none, or has one that is not known (`front_known` is false).
+
+    `bounds` are the lowest and highest corners of its axis-aligned box, where its place is known. An object that was
+    found in a photo has a `box` (left, top, right and bottom, in the upright image's pixels) and the finder's `score`.
+    """
+
+    id: int
+    name: str
+    label: str
+    front: Vector | None = None
+    front_known: bool = True
+    bounds: tuple[Vector, Vector] | None = None
+    box: tuple[int, int, int, int] | None = None
+    score: float | None = None
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        front, bounds, box = data.get("front"), data.get("bounds"), data.get("box")
+        return cls(
+            data["id"],
+            data["name"],
+            data["label"],
+            None if front is None else tuple(front),
+            data.get("front_known", True),
+            None if bounds is None else (tuple(bounds[0]), tuple(bounds[1])),
+            None if box is None else tuple(box),
+            data.get("score"),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None or name not in ("box", "score")}
+
+
+def positions(objects: Sequence[GraphObject], ids: np.ndarray) -> np.ndarray:
+    """The position in `objects` of each of an array of ids, or -1."""
+    known = np.array([item.id for item in objects], np.int64)
+    order = np.append(np.argsort(known), -1)
+    found = order[np.searchsorted(known[order[:-1]], ids)]
+    return np.where(np.append(known, -1)[found] == ids, found, -1)
+
+
+class Named(Protocol):
+    """An object of a graph or of a scene."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def label(self) -> str: ...
+
+
+def called(objects: Sequence[Named], text: str) -> list[int]:
+    """The positions of the objects with this name or label. If none has this very spelling, any case will do."""
+    exact = [at for at, item in enumerate(objects) if text in (item.name, item.label)]
+    folded = text.strip().casefold()
+    return exact or [at for at, item in enumerate(objects) if folded in (item.name.casefold(), item.label.casefold())]

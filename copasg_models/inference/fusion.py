@@ -1,0 +1,51 @@
+"""Several views of one scene as one graph, by the median over the views that show both objects."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from copasg_datasets.errors import InputError
+from copasg_datasets.graph import SceneGraph
+from copasg_datasets.objects import GraphObject
+from copasg_datasets.predicates import NEEDS_CAMERA
+from copasg_datasets.relations import Relations
+from copasg_metrics.multi_view import median_over_views
+from copasg_models.prediction import Prediction
+
+NEEDS_SHARED_IDS = (
+    "Fusing needs masks that give an object the same id in every view: id images, or COCO JSON with a `track_id`.\n"
+    "Objects that were found, and those in a list of masks, are numbered anew in each view."
+)
+
+
+def fuse(predictions: Iterable[Prediction]) -> SceneGraph:
+    """One graph from the predictions for views whose masks share their ids, with one view for each.
+
+    Scores and parameters are fused before the threshold is applied. A pair that no view shows has no relation, each
+    view keeps its own `view_*` relations, and an object gets its most frequent label.
+    """
+    views, scores, parameters, settings = [], [], [], set()
+    labels: dict[int, Counter[str]] = defaultdict(Counter)
+    for prediction in predictions:
+        if not prediction.shared_ids:
+            raise InputError(NEEDS_SHARED_IDS)
+        views.append(prediction.graph.views[0])
+        scores.append(prediction.arrays(prediction.mode)["scores"])
+        parameters.append(prediction.parameters)
+        settings.add((prediction.threshold, prediction.mode))
+        for item in prediction.graph.objects:
+            labels[item.id][item.label] += 1
+    if len(settings) != 1:
+        raise InputError("Pass at least one prediction, and all with the same `threshold` and `mode`.")
+    ((threshold, _),) = settings
+    seen = [view.objects for view in views]
+    ids, logits = median_over_views(scores, seen)
+    probabilities = expit(logits)
+    holds = (probabilities >= threshold) & ~NEEDS_CAMERA & ~np.eye(len(ids), dtype=bool)[..., None]
+    relations = Relations.from_array(np.where(holds, median_over_views(parameters, seen)[1].round(3), np.nan), ids)
+    names = {id_: labels[id_].most_common(1)[0][0] for id_ in ids.tolist()}
+    objects = tuple(GraphObject(id_, f"{label}_{id_}", label, front_known=False) for id_, label in names.items())
+    return SceneGraph(objects, replace(relations, score=probabilities[holds].round(4).astype(np.float32)), tuple(views))

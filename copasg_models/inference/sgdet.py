@@ -1,0 +1,66 @@
+"""SGDet: a model relates the objects that a segmenter found, and those are matched to the true ones."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, TypedDict
+
+import numpy as np
+import torch
+from PIL import Image
+
+from copasg_metrics.matching import align, match_masks
+from copasg_models.training.cache import Encoder, Tensors
+from copasg_models.training.examples import Example
+
+Segmenter = Callable[[Image.Image, torch.Tensor | None], Any]
+"""Like `segmenter.Segmenter`: from an image and perhaps its features to masks, labels and scores."""
+
+
+class Detection(TypedDict):
+    """A view's found objects: the model's `inputs` but for the features, and for each object its label, the
+    segmenter's confidence, and the position of its true object or -1."""
+
+    inputs: Tensors
+    labels: list[str]
+    confidences: list[float]
+    matches: list[int]
+
+
+def detect(segmenter: Segmenter, encoder: Encoder, example: Example, features: Tensors) -> Detection:
+    """`features` are the `encoder`'s, which spare the segmenter its backbone if it has the same."""
+    shared = features.get("features") if _reads_alike(segmenter, encoder) else None
+    masks, labels, scores = segmenter(example.photo(), shared)
+    matches = match_masks(masks, labels, example.masks, example.row["objects"]["label"], scores)
+    segmented = copy.copy(example)
+    segmented.masks = masks
+    inputs = encoder.inputs(segmented)
+    # An object that was left without a pixel is not among the inputs.
+    kept = (inputs["object_ids"] - 1).tolist()
+    return {
+        "inputs": inputs,
+        "labels": [labels[index] for index in kept],
+        "confidences": [float(scores[index]) for index in kept],
+        "matches": matches[kept].tolist(),
+    }
+
+
+def matched(
+    logits: np.ndarray, parameters: np.ndarray, truth: np.ndarray, detection: Detection
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Scores, parameters and the truth, all over the true objects and then the unmatched ones.
+
+    A triplet's score is the logarithm of its probability times the confidences of its subject and its object.
+    """
+    matches = np.array(detection["matches"], int)
+    sure = np.log(np.array(detection["confidences"], np.float32).clip(1e-12))
+    scores = (sure[:, None] + sure)[..., None, None] - np.logaddexp(0, -logits)
+    scores = np.stack([align(of_mode, truth, matches)[0] for of_mode in np.moveaxis(scores, 2, 0)], axis=2)
+    return scores, *align(parameters, truth, matches)
+
+
+def _reads_alike(segmenter: Any, encoder: Encoder) -> bool:
+    def way(owner: Any) -> tuple[Any, ...]:
+        config = owner.model.config
+        return config.backbone_name, config.backbone_layers, config.modality, owner.processor.grid
+
+    return hasattr(segmenter, "model") and bool(encoder.model.config.backbone_name) and way(segmenter) == way(encoder)

@@ -1,0 +1,95 @@
+"""Training batches. Each follows from the seed and the step alone, which is what makes resuming exact."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from typing import Any
+
+import numpy as np
+import torch
+
+from copasg_datasets.classes import is_structure
+from copasg_datasets.predicates import to_labels
+from copasg_models.modeling.configuration_copasg import LABEL_MODES
+from copasg_models.modeling.processing_copasg import collate
+from copasg_models.training.cache import Cache, Tensors
+from copasg_models.training.examples import NO_RELATION
+from copasg_models.training.settings import Settings
+
+_OF_VIEW = {"features", "frame", "intrinsics", "up", "focal", "camera_height"}
+_OF_PAIRS = {"borders", "parameters"}
+
+
+class Batches:
+    """Every epoch shows each view once. A batch holds views with about equally many objects, so little is padding."""
+
+    def __init__(self, cache: Cache, settings: Settings) -> None:
+        self.cache, self.settings = cache, settings
+        self.counts = cache.object_counts()
+        self.structure = torch.tensor([*map(is_structure, cache.encoder.model.config.classes), False])
+        self._epoch: tuple[int, list[np.ndarray]] = (-1, [])
+
+    def __len__(self) -> int:
+        return max(1, len(self.counts) // self.settings.batch_size)
+
+    def __getitem__(self, number: int) -> dict[str, Any]:
+        """The model's arguments, for any number from 0 on."""
+        epoch, place = divmod(number, len(self))
+        if self._epoch[0] != epoch:
+            random = np.random.default_rng([self.settings.seed, epoch])
+            order = np.argsort(self.counts * random.uniform(0.88, 1.12, len(self.counts)))
+            groups = np.array_split(order, len(self))
+            self._epoch = epoch, [groups[index] for index in random.permutation(len(groups))]
+        views, random = self._epoch[1][place], np.random.default_rng([self.settings.seed, epoch, place])
+        most = min(self.settings.most_objects, int(np.quantile(self.counts[views], 0.6)))
+        return self.collate([self.example(int(view), most, random) for view in views])
+
+    def stream(self, first: int, stride: int) -> Generator[dict[str, Any], None, None]:
+        """Every `stride`-th batch from `first` on. A thread makes each while the model works on the one before."""
+        with ThreadPoolExecutor(1) as pool:
+            coming = pool.submit(self.__getitem__, first)
+            for number in count(first + stride, stride):
+                ready, coming = coming, pool.submit(self.__getitem__, number)
+                yield ready.result()
+
+    def example(self, view: int, most: int, random: np.random.Generator) -> tuple[Tensors, Tensors]:
+        """The inputs and labels of a view, of whose objects at most `most` are kept."""
+        inputs = self.cache.read(view, "inputs") | self.cache.read(view, "features")
+        labels = self.cache.read(view, "labels")
+        kept = np.arange(self.counts[view])
+        if random.random() < self.settings.partial_masks:
+            # Like the masks of most detectors: no walls, floor or ceiling, and only some of the things.
+            things = ~self.structure[labels["classes"]].numpy() | (random.random() < 0.25)
+            kept = kept[things & (random.random(len(kept)) < random.uniform(0.3, 1.2))]
+        kept = np.sort(random.permutation(kept)[:most])
+        if len(kept) == self.counts[view]:
+            return inputs, labels
+        return _select(inputs, torch.from_numpy(kept)), _select(labels, torch.from_numpy(kept))
+
+    def collate(self, examples: Sequence[tuple[Tensors, Tensors]]) -> dict[str, Any]:
+        """The arguments of a model's `forward`, from each view's inputs and labels."""
+        inputs, labels = (collate(part) for part in zip(*examples))
+        return {**inputs, "labels": {**labels, "flags": flags_of(labels["parameters"])}}
+
+
+def flags_of(parameters: torch.Tensor) -> torch.Tensor:
+    """(..., 2, 13) labels in both modes: 1, 0, or -1 for ignored."""
+    values = np.where(parameters.numpy() == NO_RELATION, np.float32("nan"), parameters.numpy())
+    return torch.from_numpy(np.stack([to_labels(values, mode) for mode in LABEL_MODES], axis=-2))  # type: ignore[arg-type]
+
+
+def positive_shares(cache: Cache) -> list[list[float]]:
+    """(2, 13) the share of positives among the labels that count, in a sample of the views."""
+    positive, counted = 0.5, 1.0
+    for view in range(0, len(cache), len(cache) // 500 + 1):
+        parameters = cache.read(view, "labels")["parameters"]
+        flags = flags_of(parameters[~torch.eye(len(parameters), dtype=torch.bool)]).numpy()
+        positive, counted = positive + (flags > 0).sum(axis=0), counted + (flags >= 0).sum(axis=0)
+    return np.round(positive / counted, 4).tolist()
+
+
+def _select(tensors: Tensors, kept: torch.Tensor) -> Tensors:
+    return {
+        name: value if name in _OF_VIEW else value[kept][:, kept] if name in _OF_PAIRS else value[kept]
+        for name, value in tensors.items()
+    }

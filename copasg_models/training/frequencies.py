@@ -1,0 +1,52 @@
+"""What the two classes alone say about a pair, counted in the training views."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from copasg_datasets.predicates import KINDS
+from copasg_models.modeling.configuration_copasg import LABEL_MODES
+from copasg_models.training.batches import flags_of
+from copasg_models.training.cache import Cache
+
+_BINS = 181
+_BIN_WIDTHS = np.array([0.5 if kind == "angle" else 0.05 for kind in KINDS], np.float32)
+"""Degrees or metres."""
+
+
+def flag_frequencies(cache: Cache) -> torch.Tensor:
+    """(C + 1, C + 1, 2, 13) P(flag | subject class, object class), where the last class stands for all unknown ones.
+
+    Each couple of classes gets one more pair with the predicate's overall share, so that unseen couples have that.
+    """
+    size = len(cache.encoder.model.config.classes) + 1
+    positive, counted = torch.zeros(2, size**2, len(LABEL_MODES), len(KINDS))
+    for couples, parameters in _pairs(cache, size):
+        flags = flags_of(parameters)
+        positive.index_add_(0, couples, (flags > 0).float())
+        counted.index_add_(0, couples, (flags >= 0).float())
+    overall = (positive.sum(0) + 0.5) / (counted.sum(0) + 1)
+    return ((positive + overall) / (counted + 1)).unflatten(0, (size, size))
+
+
+def median_parameters(cache: Cache) -> np.ndarray:
+    """(C + 1, C + 1, 13) the median parameter, which is the guess of least absolute error, to 0.5° or 5 cm."""
+    size = len(cache.encoder.model.config.classes) + 1
+    counts = np.zeros((size**2, len(KINDS), _BINS), np.int64)
+    for couples, parameters in _pairs(cache, size):
+        pair, predicate = np.nonzero(parameters.numpy() >= 0)
+        bins = np.rint(parameters.numpy()[pair, predicate] / _BIN_WIDTHS[predicate]).clip(max=_BINS - 1).astype(int)
+        np.add.at(counts.reshape(-1), np.ravel_multi_index((couples.numpy()[pair], predicate, bins), counts.shape), 1)
+    running = np.where(counts.any(-1, keepdims=True), counts, counts.sum(0)).cumsum(-1)
+    medians = (2 * running >= running[..., -1:]).argmax(-1) * _BIN_WIDTHS
+    return medians.reshape(size, size, -1).astype(np.float32)
+
+
+def _pairs(cache: Cache, size: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """For each view, the (M,) index of each ordered pair's couple of classes, and its (M, 13) parameters."""
+    for view in range(len(cache)):
+        labels = cache.read(view, "labels")
+        classes = labels["classes"] % size
+        subjects, objects = np.nonzero(~np.eye(len(classes), dtype=bool))
+        yield classes[subjects] * size + classes[objects], labels["parameters"][subjects, objects]

@@ -1,0 +1,74 @@
+"""A language model behind an OpenAI-compatible address, such as Ollama's."""
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import requests
+
+from copasg_datasets.errors import InputError
+from copasg_reasoning.cypher.tables import printable
+
+KEY_VARIABLE = "COPASG_LLM_KEY"
+"""Not OPENAI_API_KEY, which would go to whatever server a user tries out."""
+
+CONNECT_SECONDS, REPLY_SECONDS, MAX_TOKENS = 10, 300, 1024
+_LOOPBACK = re.compile(r"https?://(localhost|127\.[\d.]+|\[::1\])([:/]|$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Server:
+    address: str
+    model: str | None
+
+    def chat(self, messages: list[dict[str, str]]) -> str | None:
+        """A free reply, or None if it was cut off."""
+        try:
+            settings = {"model": self.model or self._only_model(), "temperature": 0, "max_tokens": MAX_TOKENS}
+            reply = self._call("chat/completions", settings | {"messages": messages})
+            choice = reply["choices"][0]
+            return None if choice.get("finish_reason") == "length" else str(choice["message"]["content"] or "")
+        except (LookupError, TypeError, AttributeError, requests.JSONDecodeError) as error:
+            raise InputError(
+                f"{self.address} does not answer as OpenAI's API does. Such addresses end in /v1."
+            ) from error
+
+    def _only_model(self) -> str:
+        models = [str(model["id"]) for model in self._call("models")["data"]]
+        if len(models) != 1:
+            raise InputError(f"Name a model, as in MODEL@{self.address}. It has: {printable(', '.join(models))}")
+        return models[0]
+
+    def _call(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        key = os.environ.get(KEY_VARIABLE, "").strip()
+        try:
+            # A redirect would take the scene's names, and perhaps the key, to an address that nobody named.
+            response = requests.request(
+                "POST" if body else "GET",
+                f"{self.address}/{path}",
+                json=body,
+                headers={"Authorization": f"Bearer {key}"} if key else {},
+                timeout=(CONNECT_SECONDS, REPLY_SECONDS),
+                allow_redirects=False,
+                # Without these, ~/.netrc would replace the key, and a proxy would get what is meant for this machine.
+                auth=lambda request: request,
+                proxies=dict.fromkeys(("http", "https", "all"), "") if _LOOPBACK.match(self.address) else None,
+            )
+        except (requests.RequestException, UnicodeError) as error:
+            raise InputError(
+                f"No answer from {self.address} ({type(error).__name__}). Is its server running?"
+            ) from error
+        if response.status_code != 200:
+            said = printable((response.text.replace(key, "***") if key else response.text)[:300])
+            hint = f"\nSet {KEY_VARIABLE} to its key." * (response.status_code in (401, 403))
+            raise InputError(f"{self.address}/{path} answered {response.status_code}: {said}{hint}")
+        return response.json()
+
+
+def server_at(llm: str | None) -> Server | None:
+    """The server that `MODEL@ADDRESS` or a bare address names; None for anything else."""
+    found = re.fullmatch(r"(?:((?!https?://).+?)@)?(https?://.+?)/*", llm or "")
+    if found and "@" in found[2]:
+        raise InputError(f"Leave the login out of the address, and put the key in {KEY_VARIABLE}.")
+    return Server(found[2], found[1]) if found else None

@@ -33,7 +33,7 @@ ALLOWED["copasg_viewer"] = set(ALLOWED)
 ALLOWED["copasg_cli"] = set(ALLOWED)
 TORCH = {"torch", "transformers", "accelerate"}
 # These scripts run in environments of their own.
-ELSEWHERE = ("builders/sources/blender/scripts/*", "builders/placement/vdb_worker.py")
+ELSEWHERE = ("builders/sources/blender/scripts/*", "builders/placement/scripts/*")
 CALL_BACK = "copasg_models.modeling.pipeline_copasg", "copasg_models.prediction"
 """A checkpoint's own code asks copasg, if that is installed, to find the objects of a photo."""
 

@@ -13,7 +13,7 @@ from copasg_builders.placement.grids import EMPTY, Block, field_blocks, scattere
 from copasg_builders.placement.regions import Region
 from copasg_builders.placement.sets import Term, wanted_terms
 from copasg_builders.placement.space import ProtoRelation, Space
-from copasg_builders.placement.vdb_process import Worker, openvdb
+from copasg_builders.placement.vdb_process import Call, openvdb
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import replacing
 from copasg_datasets.predicates import INDEX, KINDS, TABLE, Thresholds
@@ -26,17 +26,17 @@ _UNITS = {"angle": "degrees", "distance": "metres", "flag": "none"}
 def write_vdb(subject: Region | ProtoRelation, path: str | Path) -> None:
     """Write a proto-relation as one whole field for each anchor; or a region, with its terms' values inside it."""
     space = subject.space
-    with openvdb() as worker:
+    with openvdb() as call:
         if isinstance(subject, ProtoRelation):
             for term in subject.terms:
-                _send_term(worker, space, term, _whole(space, term))
-            return _write(worker, space, path, {})
+                _send_term(call, space, term, _whole(space, term))
+            return _write(call, space, path, {})
         inside = list(scattered(((voxels, np.ones(len(voxels))) for voxels in subject.voxels()), empty=0))
-        _send_grid(worker, space, "region", 0.0, {"class": "fog volume"}, inside)
+        _send_grid(call, space, "region", 0.0, {"class": "fog volume"}, inside)
         masks = {tuple(first): block > 0 for first, block in inside}
         for term in {(term.anchor, term.predicate): term for term in wanted_terms(subject.points_set)}.values():
-            _send_term(worker, space, term, _masked(_whole(space, term), masks))
-        _write(worker, space, path, {"request": subject.points_set.text})
+            _send_term(call, space, term, _masked(_whole(space, term), masks))
+        _write(call, space, path, {"request": subject.points_set.text})
 
 
 def write_scene_vdb(space: Space, folder: Path, progress: bool = False) -> None:
@@ -45,15 +45,15 @@ def write_scene_vdb(space: Space, folder: Path, progress: bool = False) -> None:
     reach = {"angle": limits.angle[1], "distance": limits.distance[1], "flag": None}
     folder.mkdir(parents=True, exist_ok=True)
     missing = [id_ for id_ in range(len(objects)) if not (folder / f"{id_}.vdb").exists()]
-    with openvdb() as worker:
+    with openvdb() as call:
         for id_ in tqdm(missing, "Writing fields", leave=False, disable=not progress, unit="object"):
             for predicate in TABLE:
                 try:
                     term = next(wanted_terms(space.proto(predicate.name, id_).within(reach[predicate.kind]).points_set))
                 except InputError:  # The predicate needs a camera, or a front that this object lacks.
                     continue
-                _send_term(worker, space, term, _whole(space, term))
-            _write(worker, space, folder / f"{id_}.vdb", {})
+                _send_term(call, space, term, _whole(space, term))
+            _write(call, space, folder / f"{id_}.vdb", {})
 
 
 def read_vdb(path: str | Path, points: ArrayLike = ()) -> dict[str, Any]:
@@ -61,8 +61,8 @@ def read_vdb(path: str | Path, points: ArrayLike = ()) -> dict[str, Any]:
 
     The values are those of the voxels that hold (P, 3) `points`, and NaN where a voxel is not active.
     """
-    with openvdb() as worker:
-        found = worker.ask({"read": str(path), "points": np.reshape(points, (-1, 3)).tolist()})
+    with openvdb() as call:
+        found = call("read", str(path), np.reshape(points, (-1, 3)).tolist())
     for grid in found["grids"].values():
         grid["values"] = np.array(grid["values"], float)
     return found
@@ -78,7 +78,7 @@ def _masked(blocks: Iterable[Block], masks: dict[tuple[int, ...], np.ndarray]) -
             yield first, np.where(mask[tuple(map(slice, block.shape))], block, EMPTY)
 
 
-def _send_term(worker: Worker, space: Space, term: Term, blocks: Iterable[Block]) -> None:
+def _send_term(call: Call, space: Space, term: Term, blocks: Iterable[Block]) -> None:
     anchor = space.scene.objects[term.anchor]
     metadata = {
         "predicate": term.predicate,
@@ -86,22 +86,22 @@ def _send_term(worker: Worker, space: Space, term: Term, blocks: Iterable[Block]
         "anchor_name": anchor.name,
         "anchor_label": anchor.label,
         "unit": _UNITS[KINDS[INDEX[term.predicate]]],
-        "limit": min(term.limit, EMPTY),
+        "limit": float(min(term.limit, EMPTY)),
     }
-    _send_grid(worker, space, f"{term.predicate}_{term.anchor}", EMPTY, metadata, blocks)
+    _send_grid(call, space, f"{term.predicate}_{term.anchor}", EMPTY, metadata, blocks)
 
 
-def _send_grid(worker: Worker, space: Space, name: str, empty: float, metadata: dict, blocks: Iterable[Block]) -> None:
+def _send_grid(call: Call, space: Space, name: str, empty: float, metadata: dict, blocks: Iterable[Block]) -> None:
     matrix = np.eye(4)
     matrix[:3, :3] = space.scene.frame.to_file(np.eye(3) * PITCH)
     matrix[3, :3] = space.in_file(space.lattice.centres(np.zeros(3)))
-    worker.send({"grid": name, "empty": empty, "matrix": matrix.tolist(), "metadata": metadata})
+    call("start_grid", name, float(empty), matrix.tolist(), metadata)
     for first, block in blocks:
-        worker.send({"first": first.tolist(), "shape": block.shape}, block)
+        call("add_block", first.tolist(), block.shape, bytearray(np.ascontiguousarray(block, np.float32).data))
 
 
-def _write(worker: Worker, space: Space, path: str | Path, metadata: dict[str, str]) -> None:
+def _write(call: Call, space: Space, path: str | Path, metadata: dict[str, str]) -> None:
     scene = space.scene
     about = {"format": FORMAT, "scene": scene.name, "up": scene.frame.up, "unit": scene.frame.unit, **metadata}
     with replacing(path) as draft:
-        worker.ask({"write": str(draft), "metadata": about})
+        call("write", str(draft), about)

@@ -1,23 +1,23 @@
-"""The `openvdb` library, which PyPI does not have, in a process of its own."""
+"""The `openvdb` library, which PyPI does not have, in an environment and a process of its own."""
 
 import asyncio
-import json
-import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from filelock import FileLock
 
 from copasg_builders.caches import cache_folder
 from copasg_datasets.errors import InputError
+from copasg_datasets.processes import Child, foreign_variables
 
 PACKAGES = ("openvdb >=12", "numpy")
+
+Call = Callable[..., Any]
+"""From the name of a function in `scripts/vdb_grids.py` and its arguments to its result."""
 
 
 def _prefix() -> Path:
@@ -52,40 +52,15 @@ def interpreter() -> Path:
     return _prefix() / ("python.exe" if sys.platform == "win32" else "bin/python")
 
 
-class Worker:
-    """One running `vdb_worker.py`."""
-
-    def __init__(self, process: subprocess.Popen) -> None:
-        assert process.stdin and process.stdout
-        self._input, self._output = process.stdin, process.stdout
-
-    def send(self, message: dict[str, Any], voxels: np.ndarray | None = None) -> None:
-        self._input.write(json.dumps(message).encode() + b"\n")
-        if voxels is not None:
-            self._input.write(np.ascontiguousarray(voxels, np.float32).data)
-
-    def ask(self, message: dict[str, Any]) -> dict[str, Any]:
-        self.send(message)
-        self._input.flush()
-        if not (answer := self._output.readline()):
-            raise BrokenPipeError
-        return json.loads(answer)
-
-
 @contextmanager
-def openvdb() -> Iterator[Worker]:
-    """A worker, whose failure is raised with the last thing that it said."""
-    command = [str(interpreter()), "-I", str(Path(__file__).with_name("vdb_worker.py"))]
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+def openvdb() -> Iterator[Call]:
+    """A process that has the library. Its failures are the user's to mend: an unreadable file, or a full disk."""
+
+    def call(function: str, *arguments: Any) -> Any:
         try:
-            yield Worker(process)
-        except BrokenPipeError:
-            process.wait()
-            log.seek(0)
-            said = log.read().decode(errors="replace").strip().splitlines() or ["it was stopped"]
-            raise InputError(f"OpenVDB failed: {said[-1]}") from None
-        finally:
-            process.kill()
-            with suppress(BrokenPipeError), process:
-                pass
+            return child.call(f"vdb_grids:{function}", *arguments)
+        except Exception as error:
+            raise InputError(f"OpenVDB failed: {error}") from None
+
+    with closing(Child(interpreter(), [Path(__file__).with_name("scripts")], foreign_variables(), quiet=True)) as child:
+        yield call

@@ -1,23 +1,18 @@
 """Long work as steps that run side by side in processes, and of which each finished one is kept."""
 
 import json
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from tqdm import tqdm
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json, replacing
+from copasg_datasets.processes import ChildDied, child_pool
 
 
 @dataclass(frozen=True)
@@ -52,36 +47,21 @@ def run_steps(steps: Sequence[Step], folder: Path, workers: int) -> None:
 
 def _side_by_side(waiting: list[Step], folder: Path, workers: int, bar: tqdm) -> None:
     running: dict[Future[None], Step] = {}
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker) as pool:
-        try:
-            while waiting or running:
-                unfinished = {step.name for step in [*waiting, *running.values()]}
-                for step in [step for step in waiting if unfinished.isdisjoint(step.needs)][: workers - len(running)]:
-                    waiting.remove(step)
-                    running[pool.submit(_run, step, folder)] = step
-                bar.set_postfix_str(", ".join(step.name for step in running.values()))
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+    # Training saves its state when it is told to end.
+    with child_pool(workers, gently=True) as call:
+        while waiting or running:
+            unfinished = {step.name for step in [*waiting, *running.values()]}
+            for step in [step for step in waiting if unfinished.isdisjoint(step.needs)][: workers - len(running)]:
+                waiting.remove(step)
+                running[call(_run, step, folder)] = step
+            bar.set_postfix_str(", ".join(step.name for step in running.values()))
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                try:
                     future.result()
-                    del running[future]
-                    bar.update()
-        except BrokenProcessPool as error:
-            raise InputError("A worker was killed, perhaps for memory. The same command resumes.") from error
-        finally:
-            # Training saves its state when it is told to end.
-            for worker in set(multiprocessing.active_children()) - others if running else ():
-                worker.terminate()
-
-
-def _start_worker() -> None:
-    def end_with_parent() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os._exit(1)
-
-    # Ctrl-C is for the parent, which then ends its workers.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    torch.set_num_threads(1)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+                except ChildDied as error:
+                    raise InputError("A worker was killed, perhaps for memory. The same command resumes.") from error
+                del running[future]
+                bar.update()
 
 
 def _run(step: Step, folder: Path) -> None:

@@ -1,89 +1,104 @@
-"""The process that holds an engine, so that a query can be stopped whatever the engine does, and can crash alone.
-
-It reads pickles from its parent: an engine's settings, and then queries. It answers each with a line of JSON.
-"""
+"""An engine in a child process, so that a query can be stopped whatever the engine does, and can crash alone."""
 
 import gc
-import os
-import pickle
-import queue
-import sys
-import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pkgutil import resolve_name
 from typing import Any
 
 import orjson
 
 from copasg_datasets.errors import InputError
+from copasg_datasets.processes import Child, ChildDied
 
+LOADING_SECONDS = 600
 MAX_RESULT_BYTES = 64 << 20
 
+STOPS = {TimeoutError: "time", MemoryError: "memory", ChildDied: "crash"}
+"""What ends the process."""
 
-def main() -> None:
-    # Whatever a library prints must not end up among the answers.
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+_engine: Any = None
+"""In the child, the engine that it has loaded."""
+
+
+class EngineProcess:
+    """The class `engine`, a "module:name", made from `settings`. After a stop, it is loaded again when it is needed."""
+
+    def __init__(self, engine: str, settings: dict[str, Any]) -> None:
+        self._engine, self._settings = engine, settings
+        # The farewell removes the graph from a server when the program is killed.
+        self._child = Child(quiet=True, farewell=f"{__name__}:_unload")
+        self._load()
+
+    def query(self, seconds: float, memory: int, **request: Any) -> tuple[list[str], list[list]]:
+        """The columns and rows. It raises one of `STOPS`, or `QueryFailed` with the engine's message."""
+        if not self._child.is_running:
+            self._load()
+        try:
+            with self._child.limited(seconds, self._loaded_bytes + memory):
+                return orjson.loads(self._child.call(_query, request | {"seconds": seconds}))
+        except tuple(STOPS):
+            self._child.kill()
+            raise
+
+    def close(self, unload: bool) -> None:
+        """End the process. With `unload`, the engine first removes what it has stored elsewhere."""
+        with closing(self._child):
+            if unload and not self._child.is_running:
+                self._load()
+            if unload:
+                with self._child.limited(LOADING_SECONDS):
+                    self._child.call(_unload)
+
+    def _load(self) -> None:
+        try:
+            with self._child.limited(LOADING_SECONDS):
+                self._child.call(_load, self._engine, self._settings)
+        except QueryFailed as error:
+            self._child.kill()
+            raise InputError(str(error)) from None
+        except tuple(STOPS) as error:
+            self._child.kill()
+            raise InputError(f"The database could not load the graph ({STOPS[type(error)]}).") from None
+        self._loaded_bytes = self._child.memory()
+
+
+class QueryFailed(RuntimeError):
+    """The engine's own message."""
+
+
+@contextmanager
+def _failing_plainly() -> Iterator[None]:
+    try:
+        yield
+    except (TimeoutError, MemoryError):
+        raise
+    except Exception as error:
+        raise QueryFailed(str(error) if isinstance(error, InputError) else ascii(error)) from None
+
+
+@_failing_plainly()
+def _load(engine: str, settings: dict[str, Any]) -> None:
+    global _engine
     # Loading makes many small objects and no garbage.
     gc.disable()
-    requests: queue.Queue[dict[str, Any] | None] = queue.Queue()
-    engine = None
-    querying = threading.Event()
-
-    def listen() -> None:
-        try:
-            while True:
-                requests.put(pickle.load(sys.stdin.buffer))
-        finally:
-            # The parent has closed the database, or has died. A runaway query must not outlive it.
-            requests.put(None)
-            if querying.is_set():
-                _leave(engine)
-
-    threading.Thread(target=listen, daemon=True).start()
+    _engine = resolve_name(engine)(**settings)
     try:
-        while (request := requests.get()) is not None:
-            answer: dict[str, Any] = {}
-            try:
-                if engine is None:
-                    engine = _engine(**request)
-                    engine.load()
-                    gc.enable()
-                else:
-                    querying.set()
-                    answer["columns"], answer["rows"] = engine.query(**request)
-                line = orjson.dumps(answer, default=str)
-                if len(line) > MAX_RESULT_BYTES:
-                    raise InputError(f"Its result is over {MAX_RESULT_BYTES >> 20} MB.")
-            except MemoryError:
-                line = orjson.dumps({"limit": "memory"})
-            except TimeoutError:
-                line = orjson.dumps({"limit": "time"})
-            except Exception as error:  # Nobody sees this process's traceback.
-                line = orjson.dumps({"error": str(error) if isinstance(error, InputError) else ascii(error)})
-            querying.clear()
-            answers.write(line + b"\n")
-            answers.flush()
-    finally:
-        _leave(engine)
-
-
-def _engine(server: dict[str, Any] | None, memory: int, **graph: Any) -> Any:
-    if server is None:
-        from copasg_reasoning.cypher.ladybug_engine import LadybugEngine
-
-        return LadybugEngine(memory=memory, **graph)
-    from copasg_reasoning.cypher.neo4j_engine import Neo4jEngine
-
-    return Neo4jEngine(**server, **graph)
-
-
-def _leave(engine: Any) -> None:
-    try:
-        if engine is not None:
-            engine.close()
+        _engine.load()
     except Exception:
-        os._exit(1)
-    os._exit(0)
+        with suppress(Exception):
+            _unload()
+        raise
+    gc.enable()
 
 
-if __name__ == "__main__":
-    main()
+@_failing_plainly()
+def _query(request: dict[str, Any]) -> bytes:
+    result = orjson.dumps(_engine.query(**request), default=str)
+    if len(result) > MAX_RESULT_BYTES:
+        raise InputError(f"Its result is over {MAX_RESULT_BYTES >> 20} MB.")
+    return result
+
+
+def _unload() -> None:
+    _engine.close()

@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import datasets
+import psutil
 
 from copasg_builders import build
 from copasg_builders.pipeline import building, output, scene_shards
@@ -42,6 +43,13 @@ def troubled_room(marks, seed, split):
         wait_for(lambda: not stall.exists())
     print("What a generator prints must not reach the pipe.")
     return room(seed, split)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def wait_for(condition, seconds=240):

@@ -222,7 +222,7 @@ def test_the_dataset_page(viewer, browser, folder):
         expect(page.locator("#dataset .captions").last).to_contain_text(re.compile("wrong: |missed: "))
 
         # With the model's process stopped, the truth still steps, and the prediction follows when it goes on.
-        (model,) = [one for one in psutil.Process(viewer.process.pid).children() if "spawn_main" in str(one.cmdline())]
+        (model,) = [one for one in psutil.Process(viewer.process.pid).children() if "child_main" in str(one.cmdline())]
         model.suspend()
         try:
             for row in (rows[3], rows[2]):

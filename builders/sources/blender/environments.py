@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from copasg_builders.caches import cache_folder
 from copasg_datasets.errors import InputError
+from copasg_datasets.processes import foreign_variables
 
 _LIBRARIES = "libxi6 libxxf86vm1 libxfixes3 libxrender1 libxkbcommon0 libsm6 libglib2.0-0 libgl1"
 
@@ -81,7 +82,7 @@ class Environment:
         (workdir / f"{name}.json").write_bytes(orjson.dumps(job))
         # Blender would otherwise load the user's own add-ons and start-up scripts. A fixed hash seed orders sets.
         settings = {"BLENDER_USER_RESOURCES": str(self.location() / "blender"), "PYTHONHASHSEED": "0"}
-        variables = _variables() | settings | {"PYTHONPATH": str(Path(__file__).parent)}
+        variables = foreign_variables() | settings | {"PYTHONPATH": str(Path(__file__).parent)}
         log = workdir / f"{name}.log"
         with log.open("wb") as output:
             command = [str(self._python()), "-P", "-m", f"scripts.{name}", f"{name}.json"]
@@ -109,12 +110,7 @@ _INFINIGEN_INSTALLS = ("--only-binary", ":all:", *_INFINIGEN_NEEDS), ("--no-deps
 INFINIGEN = Environment("infinigen", _INFINIGEN_VERSION, "2 GB", _INFINIGEN_INSTALLS, "bpy, cv2")
 
 
-def _variables() -> dict[str, str]:
-    """Ours, less those that would mix our packages with the environment's."""
-    return {key: value for key, value in os.environ.items() if key not in ("PYTHONPATH", "PYTHONHOME", "MPLBACKEND")}
-
-
 def _step(purpose: str, command: list[Any], advice: str = "") -> None:
     # File descriptor 2 shows pip's progress, and keeps standard output for our one line.
-    if subprocess.call(command, env=_variables(), stdout=2):
+    if subprocess.call(command, env=foreign_variables(), stdout=2):
         raise InputError(f"Could not {purpose}: see the lines above.\n{advice}".strip())

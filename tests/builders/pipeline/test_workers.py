@@ -13,7 +13,7 @@ import pytest
 from copasg_builders import BuildError, build
 from copasg_builders.pipeline import cluster
 from copasg_datasets import InputError, split_names
-from tests.support.building import build_here, contents, load, room, troubled_room, wait_for
+from tests.support.building import build_here, contents, is_gone, load, room, troubled_room, wait_for
 
 ROOT = Path(__file__).parents[3]
 OPTIONS = {"scenes": 3, "views": 1}
@@ -32,13 +32,6 @@ def expected(tmp_path_factory):
     folder = tmp_path_factory.mktemp("expected")
     build_here((), folder, source=room, small=False, workers=1, **OPTIONS)
     return contents(folder, "data/**/*")
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_killed_build_leaves_no_worker_and_resumes_to_the_same_rows(tmp_path, expected):

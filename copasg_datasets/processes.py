@@ -1,0 +1,168 @@
+"""Calling functions in child processes, which can crash or be killed alone, and which never outlive their parent.
+
+`multiprocessing` would run the caller's script again in each child, cannot start another environment's Python, and its
+pools neither say which call killed a child nor end when their parent is killed.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, cast
+
+import cloudpickle
+import psutil
+
+_MAIN = Path(__file__).with_name("child_main.py")
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_POLL_SECONDS = 0.02
+
+
+class ChildDied(RuntimeError):
+    """A child ended before it answered. The message is the signal's name or the exit code."""
+
+
+class Child:
+    """A Python process for one call at a time. It starts at the first, and again at the next one after it has died.
+
+    By default it is this Python with this search `path`, which finds the caller's own modules. It has a session of its
+    own, so Ctrl-C is for the parent. If the parent ends without closing it, it calls `farewell`, a "module:function".
+    """
+
+    def __init__(
+        self,
+        python: str | Path = sys.executable,
+        path: Sequence[str | Path] | None = None,
+        variables: Mapping[str, str] | None = None,
+        quiet: bool = False,
+        farewell: str = "",
+    ) -> None:
+        self._command = [python, "-P", _MAIN, farewell, *(sys.path if path is None else path)]
+        self._variables, self._output = variables, subprocess.DEVNULL if quiet else None
+        self._process: subprocess.Popen | None = None
+        self._closed = False
+        self._lock = threading.RLock()
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    def call(self, function: Callable | str, *arguments: Any) -> Any:
+        """What `function` returns or raises in the child. As "module:function", it is imported there alone."""
+        message, process = cloudpickle.dumps((function, arguments)), self._started()
+        calls, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
+        try:
+            pickle.dump(message, calls)
+            calls.flush()
+            result, error = pickle.load(replies)
+        except (OSError, ValueError, EOFError, pickle.UnpicklingError):
+            status = process.wait()
+            raise ChildDied(signal.strsignal(-status) if status < 0 else f"exit code {status}") from None
+        except BaseException:
+            # The answer would otherwise be taken for the next call's.
+            self.kill()
+            raise
+        if error is not None:
+            raise error
+        return result
+
+    def memory(self) -> int:
+        """The bytes that the process holds, or 0 if there is none."""
+        process = self._process
+        try:
+            return psutil.Process(process.pid).memory_info().rss if process else 0
+        except psutil.Error:
+            return 0
+
+    @contextmanager
+    def limited(self, seconds: float, memory: float = float("inf")) -> Iterator[None]:
+        """Around a call: past `seconds` or `memory` bytes, kill the child, and raise TimeoutError or MemoryError."""
+        done, deadline = threading.Event(), time.monotonic() + seconds
+
+        def watch() -> Exception | None:
+            while not done.wait(_POLL_SECONDS):
+                if (is_late := time.monotonic() > deadline) or self.memory() > memory:
+                    self.kill()
+                    return TimeoutError() if is_late else MemoryError()
+            return None
+
+        with ThreadPoolExecutor(1) as thread:
+            watching = thread.submit(watch)
+            try:
+                yield
+            finally:
+                done.set()
+                if exceeded := watching.result():
+                    raise exceeded from None
+
+    def kill(self) -> None:
+        """End the process, and any that it started."""
+        with self._lock:
+            if process := self._process:
+                self._process = None
+                if os.name == "posix":
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.killpg(process.pid, signal.SIGKILL)
+                with suppress(BrokenPipeError), process:
+                    process.kill()
+
+    def close(self, gently: bool = False) -> None:
+        """Take no more calls, and kill the process. `gently` sends it SIGTERM instead, which its call may handle."""
+        with self._lock:
+            self._closed = True
+            if not gently:
+                self.kill()
+            elif self._process:
+                self._process.terminate()
+
+    def _started(self) -> subprocess.Popen:
+        with self._lock:
+            if self._closed:
+                raise ChildDied("stopped")
+            if not self.is_running:
+                self.kill()
+                pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._output}
+                self._process = subprocess.Popen(self._command, env=self._variables, start_new_session=True, **pipes)
+            return cast(subprocess.Popen, self._process)
+
+
+@contextmanager
+def child_pool(count: int, gently: bool = False) -> Iterator[Callable[..., Future]]:
+    """A function like `Child.call` that returns a future, on `count` children whose libraries use one thread each.
+
+    When the block ends, calls that are under way are killed or, `gently`, sent SIGTERM and waited for.
+    """
+    children = [Child(variables=os.environ | _ONE_THREAD) for _ in range(count)]
+    idle: queue.SimpleQueue[Child] = queue.SimpleQueue()
+
+    def call(function: Callable | str, *arguments: Any) -> Any:
+        child = idle.get()
+        try:
+            return child.call(function, *arguments)
+        finally:
+            idle.put(child)
+
+    with ExitStack() as stack:
+        for child in children:
+            idle.put(stack.enter_context(closing(child)))
+        executor = stack.enter_context(ThreadPoolExecutor(count))
+        try:
+            yield partial(executor.submit, call)
+        finally:
+            for child in children:
+                child.close(gently)
+
+
+def foreign_variables() -> dict[str, str]:
+    """Our environment variables, less those that would mix our packages with those of another environment's Python."""
+    ours = "PYTHONPATH", "PYTHONHOME", "MPLBACKEND"
+    return {key: value for key, value in os.environ.items() if key not in ours} | {"PYTHONNOUSERSITE": "1"}

@@ -1,0 +1,68 @@
+"""What a query returns, and which objects that names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from copasg_reasoning.cypher.guard import Statement
+from copasg_reasoning.cypher.schema import OBJECT_PROPERTIES
+from copasg_reasoning.cypher.tables import format_table
+
+
+@dataclass(frozen=True)
+class Result:
+    """`rows` hold JSON's types, `cut_off` says that there were more, and `objects` has the ids of those they name."""
+
+    query: str
+    columns: list[str]
+    rows: list[list[Any]]
+    cut_off: bool = False
+    objects: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        return format_table(self.columns, self.rows, self.cut_off)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {"query": self.query, "columns": self.columns, "rows": self.rows, "cut_off": self.cut_off}
+
+
+def result_of(
+    query: str, statement: Statement, headings: list[str], rows: list[list], most_rows: int, objects: list[dict]
+) -> Result:
+    """An engine's answer to the guarded `statement`, under the headings of the user's own `query`."""
+    starred = len(headings) - len(statement.columns)
+    # A `*` also brings the variables that the guard has added, and each engine has its own order.
+    own = sorted((statement.variables[name], at) for at, name in enumerate(headings[:starred]) if name[0] == "v")
+    places = [at for _, at in own] + list(range(starred, len(headings)))
+    columns = [(name, "") for name, _ in own] + statement.columns
+    kept = [[row[at] for at in places] for row in rows[:most_rows]]
+    named = _named(objects, [expression for _, expression in columns], kept)
+    return Result(query, [heading for heading, _ in columns], kept, len(rows) > len(kept), named)
+
+
+def _named(objects: list[dict], expressions: list[str], rows: list[list]) -> tuple[int, ...]:
+    """The ids of the objects that rows hold whole, by name or in a column of ids, in the order of the rows."""
+    by_name: dict[str, list[int]] = {}
+    for item in objects:
+        by_name.setdefault(item["name"], []).append(item["id"])
+    plain = r"(?:collect\((?:DISTINCT )?)?\(?v\d+_\)?\.`(\w+)`\)?"
+    reads = [found[1] if (found := re.fullmatch(plain, text)) else "" for text in expressions]
+
+    def ids(value: Any, read: str) -> Iterator[int]:
+        if isinstance(value, dict) and value.keys() == OBJECT_PROPERTIES.keys():
+            yield value["id"]
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                yield from ids(item, key if key in OBJECT_PROPERTIES else "")
+        elif isinstance(value, list):
+            for item in value:
+                yield from ids(item, read)
+        elif read == "id" and isinstance(value, int):
+            yield value
+        # Ids are surer than names, which two objects may share.
+        elif isinstance(value, str) and (read == "" or (read == "name" and "id" not in reads)):
+            yield from by_name.get(value, ())
+
+    return tuple(dict.fromkeys(id_ for row in rows for value, read in zip(row, reads) for id_ in ids(value, read)))

@@ -9,7 +9,7 @@ import gradio as gr
 import numpy as np
 
 from copasg_datasets.arrays import array_from_row
-from copasg_datasets.drawing.canvases import LAYERS, Picture, row_picture
+from copasg_datasets.drawing.canvases import LAYERS, Canvas, row_canvas
 from copasg_datasets.drawing.selection import Selection, compare, select
 from copasg_datasets.storage.browsing import Browser
 from copasg_viewer import stage
@@ -88,19 +88,19 @@ class DatasetPage:
 
     def draw(self, now: Controls) -> tuple[str, tuple | None]:
         """The stage's HTML, and the key of the prediction that it still lacks."""
-        picture, parameters, title = self._view(now.split, now.scene, now.view, now.layer)
-        focus = picture.position_of(now.focus)
+        canvas, parameters, title = self._view(now.split, now.scene, now.view, now.layer)
+        focus = canvas.position_of(now.focus)
         selection = Selection(focus, now.predicates, max(now.angle or 0, 0), max(now.distance or 0, 0))
         if now.model < 0:
-            return stage.alone(picture, select(parameters, selection), focus, title), None
+            return stage.alone(canvas, select(parameters, selection), focus, title), None
         model = self.models[now.model]
         predicted = self.predictions.get(key := (now.split, now.scene, now.view, model))
         if isinstance(predicted, np.ndarray):
             listing = compare(parameters, predicted, selection)
-            return stage.beside(picture, listing.errors() if now.errors_only else listing, focus, title, model), None
+            return stage.beside(canvas, listing.errors() if now.errors_only else listing, focus, title, model), None
         waiting = "Predicting." if model in self.predictions.warm else "Loading the model, and predicting."
         other, wanted = (working(waiting), key) if predicted is None else (failure(predicted), None)
-        return stage.beside(picture, select(parameters, selection), focus, title, model, other), wanted
+        return stage.beside(canvas, select(parameters, selection), focus, title, model, other), wanted
 
     def _event(self, change: Change, entering: bool = False) -> Callable[..., dict]:
         return lambda *values: self._updates(Controls(*values), change, entering)
@@ -139,10 +139,10 @@ class DatasetPage:
         self.predictions.make(key, self.browser.row(*key[:3]), key[3])
         return uuid4().hex
 
-    def _read_view(self, split: str, scene: int, view: int, layer: str) -> tuple[Picture, np.ndarray, str]:
+    def _read_view(self, split: str, scene: int, view: int, layer: str) -> tuple[Canvas, np.ndarray, str]:
         row = self.browser.row(split, scene, view)
         title = f"{row['scene_id']}, view {row['view_id']}, {counted(len(row['objects']['id']), 'object')}"
-        return row_picture(row, layer), array_from_row(row), title
+        return row_canvas(row, layer), array_from_row(row), title
 
 
 def _reach(count: int) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 from pillow_heif import register_heif_opener
 
-from copasg_datasets.drawing.canvases import Picture, photo_picture
+from copasg_datasets.drawing.canvases import Canvas, photo_canvas
 from copasg_datasets.drawing.selection import Selection, graph_arrays, select
 from copasg_datasets.errors import InputError
 from copasg_viewer import stage
@@ -37,7 +37,7 @@ class Seen:
     """A photo's graph: its (N, N, 13) `parameters` and `scores`."""
 
     name: str
-    picture: Picture
+    canvas: Canvas
     parameters: np.ndarray
     scores: np.ndarray | None
 
@@ -80,8 +80,8 @@ class PhotoPage:
         from copasg_models.prediction import predict
 
         found = predict(image, **self.options)
-        picture = photo_picture(found.graph.objects, found.photo, found.positions)
-        seen = Seen(path.name, picture, *graph_arrays(found.graph, tuple(picture.ids)))
+        canvas = photo_canvas(found.graph.objects, found.photo, found.positions)
+        seen = Seen(path.name, canvas, *graph_arrays(found.graph, canvas.ids))
         address = f"data:application/json;base64,{base64.b64encode(found.graph.to_json()).decode()}"
         link = f'<a download="{escape(path.stem)}.graph.json" href="{address}">Download the graph as JSON</a>'
         yield {self.seen: seen, self.download: link}
@@ -103,9 +103,9 @@ def _draw(seen: Seen | None, focus_id: int | None, predicates: list[str], angle:
     if seen is None:
         return gr.skip()
     try:
-        focus, count = seen.picture.position_of(focus_id), len(seen.picture.ids)
+        focus, count = seen.canvas.position_of(focus_id), len(seen.canvas.ids)
         selection = Selection(focus, predicates, max(angle or 0, 0), max(distance or 0, 0))
         listing = select(seen.parameters, selection, seen.scores)
-        return stage.alone(seen.picture, listing, focus, f"{seen.name}, {counted(count, 'object')} found")
+        return stage.alone(seen.canvas, listing, focus, f"{seen.name}, {counted(count, 'object')} found")
     except Exception as error:
         return failure(error)

@@ -6,7 +6,7 @@ from html import escape
 import gradio as gr
 import numpy as np
 
-from copasg_datasets.drawing.canvases import DEPTH_COLORS, Color, Picture, object_color
+from copasg_datasets.drawing.canvases import DEPTH_COLORS, Canvas, Color, object_color
 from copasg_datasets.drawing.figures import FAMILY_COLORS, VERDICT_COLORS, Figure, compose, predicate_color
 from copasg_datasets.drawing.selection import VERDICTS, Listing, Selection, amount
 from copasg_datasets.drawing.svg import css, to_svg
@@ -45,14 +45,14 @@ def clicked(event: gr.EventData, focus: int | None) -> int | None:
     return None if event.id == focus else event.id
 
 
-def alone(picture: Picture, listing: Listing, focus: int | None, title: str) -> str:
-    figure = compose(picture, listing, focus, relations=12, size=_SIZE, unit=_unit(picture, 17))
+def alone(canvas: Canvas, listing: Listing, focus: int | None, title: str) -> str:
+    figure = compose(canvas, listing, focus, relations=12, size=_SIZE, unit=_unit(canvas, 17))
     return _stage("", _figure(figure, title, _legend(FAMILY_COLORS)), _relations(figure))
 
 
-def beside(picture: Picture, listing: Listing, focus: int | None, title: str, model: str, other: str = "") -> str:
+def beside(canvas: Canvas, listing: Listing, focus: int | None, title: str, model: str, other: str = "") -> str:
     """The truth, and the model's side of a comparison or, while there is none, the HTML of `other`."""
-    figure = compose(picture, listing, focus, relations=9, labels=0, size=_SIZE, unit=_unit(picture, 22))
+    figure = compose(canvas, listing, focus, relations=9, labels=0, size=_SIZE, unit=_unit(canvas, 22))
     if listing.verdict is None:
         truth = _figure(figure, f"Truth: {title}", _legend(FAMILY_COLORS))
         guess = f'<figure><figcaption><b>{escape(model)}</b></figcaption><div class="blank">{other}</div></figure>'
@@ -63,9 +63,9 @@ def beside(picture: Picture, listing: Listing, focus: int | None, title: str, mo
     return _stage("compared", truth, guess, _relations(figure))
 
 
-def _unit(picture: Picture, usual: float) -> float:
-    """Frames are about 4:3, so a taller picture is shown smaller, and needs larger letters."""
-    height, width = picture.masks.shape
+def _unit(canvas: Canvas, usual: float) -> float:
+    """Frames are about 4:3, so a taller image is shown smaller, and needs larger letters."""
+    height, width = canvas.masks.shape
     return usual * max(width, height * 4 / 3) / max(width, height)
 
 
@@ -74,7 +74,7 @@ def _stage(kind: str, *parts: str) -> str:
 
 
 def _figure(figure: Figure, title: str, legend: str) -> str:
-    if depths := figure.picture.depths:
+    if depths := figure.canvas.depths:
         ramp = ",".join(map(css, DEPTH_COLORS[::51]))
         legend += f'<span>{depths[0]:.1f} m<i class="ramp" style="background:linear-gradient(90deg,{ramp})"></i>'
         legend += f"{depths[1]:.1f} m</span>"
@@ -91,16 +91,16 @@ def _swatch(color: Color, shape: str = "dot") -> str:
 
 
 def _relations(figure: Figure) -> str:
-    picture, total = figure.picture, len(figure.listing)
+    canvas, total = figure.canvas, len(figure.listing)
     shown = figure.rows(_OVERVIEW_ROWS if figure.focus is None else MOST_ROWS)
     if figure.focus is None:
         heading = f"<b>{counted(total, 'relation')}</b><span>Click an object to see its own</span>"
     else:
-        heading = f"<b>{counted(total, 'relation')} of {escape(picture.names[figure.focus])}</b>"
+        heading = f"<b>{counted(total, 'relation')} of {escape(canvas.names[figure.focus])}</b>"
         heading += "<button data-object>Show all</button>"
     objects = [
         f'<td data-object="{id_}" title="{escape(f"{name} ({label})")}">{_swatch(object_color(id_))}{escape(name)}</td>'
-        for id_, name, label in zip(picture.ids, picture.names, picture.labels)
+        for id_, name, label in zip(canvas.ids, canvas.names, canvas.labels)
     ]
     predicates = [f"<td>{_swatch(predicate_color(index), 'line')}{name}</td>" for index, name in enumerate(PREDICATES)]
     columns = {

@@ -31,7 +31,7 @@ Color = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class Canvas:
     """An RGB `image`, and (H, W) `masks` of the same shape or proportions that hold each object's position plus one.
 
     `depths` are the metres at the two ends of `DEPTH_COLORS`, if it shows depth. An image whose colours are data is not
@@ -75,7 +75,7 @@ class Picture:
         return outlines
 
     def position_of(self, id_: int | None) -> int | None:
-        """Where an object is among those of the picture, if it is."""
+        """Where an object is among those of the canvas, if it is."""
         return self.ids.index(id_) if id_ in self.ids else None
 
     def _windows(self) -> Iterator[tuple[int, tuple[slice, slice], np.ndarray]]:
@@ -85,7 +85,7 @@ class Picture:
                 yield position, window, self.masks[window] == position + 1
 
 
-def row_picture(row: Row, layer: str = "RGB") -> Picture:
+def row_canvas(row: Row, layer: str = "RGB") -> Canvas:
     """One of the `LAYERS` of a view. The row may be in any format, with its images decoded or not."""
     if "image" not in row:
         raise InputError("Only rows of views can be drawn, and this row has no image.")
@@ -102,19 +102,19 @@ def row_picture(row: Row, layer: str = "RGB") -> Picture:
     else:
         colors = pixels_of(row["image" if layer == "RGB" else "normals"])
     names = [str(name) for name in objects.get("name", labels)]
-    return Picture(Image.fromarray(colors.astype(np.uint8)), masks, ids, names, labels, layer == "RGB", depths)
+    return Canvas(Image.fromarray(colors.astype(np.uint8)), masks, ids, names, labels, layer == "RGB", depths)
 
 
-def photo_picture(objects: Sequence[GraphObject], image: Image.Image, masks: np.ndarray) -> Picture:
+def photo_canvas(objects: Sequence[GraphObject], image: Image.Image, masks: np.ndarray) -> Canvas:
     """A graph's objects in their image. The (H, W) `masks` hold each one's position plus one."""
     ids, names, labels = ([getattr(item, key) for item in objects] for key in ("id", "name", "label"))
-    return Picture(image.convert("RGB"), masks.astype(np.int32), ids, names, labels)
+    return Canvas(image.convert("RGB"), masks.astype(np.int32), ids, names, labels)
 
 
-def plan_picture(objects: Sequence[GraphObject], up: str = "z") -> Picture:
+def plan_canvas(objects: Sequence[GraphObject], up: str = "z") -> Canvas:
     """Objects that have no image: their boxes from above, without ceilings, or a ring if their places are not known."""
-    canvas = Image.new("I", _PLAN_SIZE)
-    pen, middle = ImageDraw.Draw(canvas), np.divide(_PLAN_SIZE, 2)
+    plan = Image.new("I", _PLAN_SIZE)
+    pen, middle = ImageDraw.Draw(plan), np.divide(_PLAN_SIZE, 2)
     shell = np.array([is_structure(item.label) for item in objects], bool)
     if objects and all(item.bounds for item in objects):
         # Right, down and toward the reader.
@@ -132,9 +132,9 @@ def plan_picture(objects: Sequence[GraphObject], up: str = "z") -> Picture:
         for position, turn in enumerate(np.linspace(0, 2 * np.pi, len(objects), endpoint=False)):
             centre = middle + (middle - 2 * _PLAN_MARGIN) * (np.sin(turn), -np.cos(turn))
             pen.circle(centre.tolist(), min(30, 700 / len(objects)), position + 1)
-    masks = np.asarray(canvas)
+    masks = np.asarray(plan)
     tones = [_PLAN_TONES.get(item.label.lower(), np.add(object_color(item.id), 2 * 255) // 3) for item in objects]
-    return photo_picture(objects, Image.fromarray(np.array([_PLAN_PAPER, *tones], np.uint8)[masks]), masks)
+    return photo_canvas(objects, Image.fromarray(np.array([_PLAN_PAPER, *tones], np.uint8)[masks]), masks)
 
 
 def object_color(id_: int) -> Color:

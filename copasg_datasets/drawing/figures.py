@@ -9,7 +9,7 @@ from PIL import ImageFont
 
 from copasg_datasets.classes import is_structure
 from copasg_datasets.drawing.callouts import Arrow, Caption, Layout
-from copasg_datasets.drawing.canvases import Color, Picture
+from copasg_datasets.drawing.canvases import Canvas, Color
 from copasg_datasets.drawing.selection import MISSED, WRONG, Listing
 from copasg_datasets.predicates import TABLE
 
@@ -48,12 +48,12 @@ class Stroke:
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """Some of a listing's relations, laid out on a picture. `unit` and the layout are in the figure's pixels.
+    """Some of a listing's relations, laid out on a canvas. `unit` and the layout are in the figure's pixels.
 
     The figure of a comparison shows the truth or, with `predicted`, the model's side of the same arrows.
     """
 
-    picture: Picture
+    canvas: Canvas
     listing: Listing
     layout: Layout
     unit: float
@@ -75,18 +75,18 @@ class Figure:
 
     def opacities(self) -> np.ndarray:
         """(N, 2): how strongly each object is tinted, and how strongly outlined."""
-        opacities = np.tile((0.05, 0.5) if self.focus is None else (0, 0.2), (len(self.picture.ids), 1))
+        opacities = np.tile((0.05, 0.5) if self.focus is None else (0, 0.2), (len(self.canvas.ids), 1))
         opacities[list(self.layout.names)] = 0.12, 0.95
-        opacities[[is_structure(label) for label in self.picture.labels]] = 0, 0.2
+        opacities[[is_structure(label) for label in self.canvas.labels]] = 0, 0.2
         if self.focus is not None:
             opacities[self.focus] = 0.4, 1
-        return opacities * (self.picture.tintable, 1)
+        return opacities * (self.canvas.tintable, 1)
 
     def rows(self, count: int) -> Listing:
         """The first `count` relations for a table: those with an arrow, then errors, then contacts and near things."""
         listing = self.listing
         drawn = np.isin(np.arange(len(listing)), [arrow.row for arrow in self.layout.arrows])
-        shell = np.array([is_structure(label) for label in self.picture.labels], bool)
+        shell = np.array([is_structure(label) for label in self.canvas.labels], bool)
         keys = [listing.parameter, -listing.predicate, shell[listing.subject] | shell[listing.object]]
         keys += [] if listing.verdict is None else [listing.verdict]
         return listing[np.lexsort([*keys, ~drawn])[:count]]
@@ -104,7 +104,7 @@ class Figure:
 
 
 def compose(
-    picture: Picture,
+    canvas: Canvas,
     listing: Listing,
     focus: int | None = None,
     relations: int = 10,
@@ -117,18 +117,18 @@ def compose(
     The `focus` and the arrows' objects are labelled. Without a focus, so are the largest others, where there is room,
     until `labels` objects are.
     """
-    height, width = picture.masks.shape
+    height, width = canvas.masks.shape
     scale, unit = size / max(width, height), unit or max(size / 64, 6)
     shape = max(round(width * scale), 1), max(round(height * scale), 1)
-    names, areas = [_shortened(label) for label in picture.labels], picture.areas
-    layout = Layout(shape, picture.anchors * scale, names, partial(_measure, unit=unit))
+    names, areas = [_shortened(label) for label in canvas.labels], canvas.areas
+    layout = Layout(shape, canvas.anchors * scale, names, partial(_measure, unit=unit))
     if focus is not None:
         layout.add_name(focus)
     layout.add_relations(listing, areas, relations, focus)
     for position in sorted(range(len(names)), key=lambda position: (is_structure(names[position]), -areas[position])):
         if focus is None and len(layout.names) < labels and areas[position]:
             layout.add_name(position)
-    return Figure(picture, listing, layout, unit, focus)
+    return Figure(canvas, listing, layout, unit, focus)
 
 
 @lru_cache(4096)

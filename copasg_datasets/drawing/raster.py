@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from copasg_datasets.arrays import Row, array_from_row
 from copasg_datasets.classes import is_structure
 from copasg_datasets.drawing.callouts import Caption
-from copasg_datasets.drawing.canvases import Color, eroded, object_color, photo_picture, plan_picture, row_picture
+from copasg_datasets.drawing.canvases import Color, eroded, object_color, photo_canvas, plan_canvas, row_canvas
 from copasg_datasets.drawing.figures import (
     CORNER,
     DOT,
@@ -41,8 +41,8 @@ def draw_row(
     Arrows are of the `selection`: by default, of all that is positive under the default thresholds. Their objects are
     labelled, and then the largest others, where there is room, until `labels` objects are.
     """
-    picture, selection = row_picture(row, layer), selection or Selection()
-    return paint(compose(picture, select(array_from_row(row), selection), selection.focus, relations, labels, size))
+    canvas, selection = row_canvas(row, layer), selection or Selection()
+    return paint(compose(canvas, select(array_from_row(row), selection), selection.focus, relations, labels, size))
 
 
 def draw_graph(
@@ -58,18 +58,18 @@ def draw_graph(
     Without those, it is drawn on a plan of its largest objects. Of predicted relations, the surest come first.
     """
     if image is None or masks is None:
-        picture = plan_picture(sorted(graph.objects, key=_prominence, reverse=True)[:_MOST_IN_A_PLAN], graph.up)
+        canvas = plan_canvas(sorted(graph.objects, key=_prominence, reverse=True)[:_MOST_IN_A_PLAN], graph.up)
     else:
-        picture = photo_picture(graph.objects, image, masks)
-    parameters, scores = graph_arrays(graph, picture.ids)
-    return paint(compose(picture, select(parameters, Selection(), scores), None, relations, labels, size))
+        canvas = photo_canvas(graph.objects, image, masks)
+    parameters, scores = graph_arrays(graph, canvas.ids)
+    return paint(compose(canvas, select(parameters, Selection(), scores), None, relations, labels, size))
 
 
 def paint(figure: Figure) -> Image.Image:
     layout, strokes, unit = figure.layout, figure.strokes(), figure.unit * _OVERSAMPLING
-    colors = [object_color(id_) for id_ in figure.picture.ids]
-    canvas = _tinted(figure, colors).resize([side * _OVERSAMPLING for side in layout.size], Image.Resampling.NEAREST)
-    pen = ImageDraw.Draw(canvas)
+    colors = [object_color(id_) for id_ in figure.canvas.ids]
+    image = _tinted(figure, colors).resize([side * _OVERSAMPLING for side in layout.size], Image.Resampling.NEAREST)
+    pen = ImageDraw.Draw(image)
     for stroke in strokes:
         _draw_arrow(pen, stroke, unit)
     for position, caption in layout.names.items():
@@ -79,7 +79,7 @@ def paint(figure: Figure) -> Image.Image:
         _draw_caption(pen, caption, colors[position], INK, unit)
     for stroke in strokes:
         _draw_caption(pen, stroke.caption, INK, stroke.color, unit)
-    return canvas.reduce(_OVERSAMPLING)
+    return image.reduce(_OVERSAMPLING)
 
 
 def _prominence(item: GraphObject) -> tuple[bool, float]:
@@ -89,8 +89,8 @@ def _prominence(item: GraphObject) -> tuple[bool, float]:
 def _tinted(figure: Figure, colors: list[Color]) -> Image.Image:
     """The image at the figure's size, with each mask tinted and outlined."""
     size = figure.layout.size
-    pixels = np.asarray(figure.picture.image.resize(size, Image.Resampling.LANCZOS), np.float32)
-    masks = np.asarray(Image.fromarray(figure.picture.masks).resize(size, Image.Resampling.NEAREST))
+    pixels = np.asarray(figure.canvas.image.resize(size, Image.Resampling.LANCZOS), np.float32)
+    masks = np.asarray(Image.fromarray(figure.canvas.masks).resize(size, Image.Resampling.NEAREST))
     fill, line = np.vstack([(0, 0), figure.opacities()]).astype(np.float32).T
     opacity = np.where(eroded(masks), fill[masks], line[masks])[..., None]
     pixels += opacity * (np.array([PAPER, *colors], np.float32)[masks] - pixels)

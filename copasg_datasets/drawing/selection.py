@@ -37,26 +37,15 @@ class Selection:
 
 
 @dataclass(frozen=True, eq=False)
-class Listing:
-    """Relations as equal-length columns. `subject` and `object` are positions, and `predicate` indexes `PREDICATES`.
+class Listing(Relations):
+    """Relations whose `subject` and `object` are positions among the objects of a canvas.
 
     In a comparison, `parameter` is the true one and `predicted` the model's, each NaN where there is no relation, and
     `verdict` indexes `VERDICTS`.
     """
 
-    subject: np.ndarray
-    predicate: np.ndarray
-    object: np.ndarray
-    parameter: np.ndarray
-    score: np.ndarray | None = None
     predicted: np.ndarray | None = None
     verdict: np.ndarray | None = None
-
-    def __len__(self) -> int:
-        return len(self.subject)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(**{name: column[rows] for name, column in vars(self).items() if column is not None})
 
     def tally(self) -> dict[str, int]:
         """How many relations have each verdict. It is empty unless this is a comparison."""

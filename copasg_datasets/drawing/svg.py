@@ -11,30 +11,30 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from copasg_datasets.drawing.callouts import Caption
-from copasg_datasets.drawing.canvases import Color, Picture, object_color
+from copasg_datasets.drawing.canvases import Canvas, Color, object_color
 from copasg_datasets.drawing.figures import CORNER, DOT, EDGE, INK, LETTERS, SHAFT, SHAFT_CORE, Figure, Stroke
 
-# They stay the same while a slider moves, and go when their picture does.
-_ENCODED: WeakKeyDictionary[Picture, tuple[str, dict[int, str]]] = WeakKeyDictionary()
+# They stay the same while a slider moves, and go when their canvas does.
+_ENCODED: WeakKeyDictionary[Canvas, tuple[str, dict[int, str]]] = WeakKeyDictionary()
 
 
 def to_svg(figure: Figure) -> str:
-    picture, layout, unit, strokes = figure.picture, figure.layout, figure.unit, figure.strokes()
-    if picture not in _ENCODED:
-        _ENCODED[picture] = _encoded(picture)
-    (width, height), (backdrop, paths) = layout.size, _ENCODED[picture]
-    scale, opacities = width / picture.masks.shape[1], figure.opacities()
+    canvas, layout, unit, strokes = figure.canvas, figure.layout, figure.unit, figure.strokes()
+    if canvas not in _ENCODED:
+        _ENCODED[canvas] = _encoded(canvas)
+    (width, height), (backdrop, paths) = layout.size, _ENCODED[canvas]
+    scale, opacities = width / canvas.masks.shape[1], figure.opacities()
     outlines = [
-        f'<path data-object="{picture.ids[position]}" d="{path}" color="{css(object_color(picture.ids[position]))}" '
+        f'<path data-object="{canvas.ids[position]}" d="{path}" color="{css(object_color(canvas.ids[position]))}" '
         f'fill="currentColor" stroke="currentColor" fill-opacity="{opacities[position, 0]}" '
-        f'stroke-opacity="{opacities[position, 1]}"><title>{escape(picture.names[position])}</title></path>'
+        f'stroke-opacity="{opacities[position, 1]}"><title>{escape(canvas.names[position])}</title></path>'
         for position, path in paths.items()
     ]
     names = []
     for position, caption in layout.names.items():
-        (x, y), color = layout.anchors[position], object_color(picture.ids[position])
+        (x, y), color = layout.anchors[position], object_color(canvas.ids[position])
         dot = f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{DOT * unit:.1f}" fill="{css(color)}" stroke="{css(INK)}"/>'
-        names.append(f'<g data-object="{picture.ids[position]}">{dot}{_caption(caption, color, INK, unit)}</g>')
+        names.append(f'<g data-object="{canvas.ids[position]}">{dot}{_caption(caption, color, INK, unit)}</g>')
     captions = [_caption(stroke.caption, INK, stroke.color, unit) for stroke in strokes]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="img" stroke-linejoin="round" '
@@ -51,10 +51,10 @@ def css(color: Color) -> str:
     return "#{:02x}{:02x}{:02x}".format(*color)
 
 
-def _encoded(picture: Picture) -> tuple[str, dict[int, str]]:
+def _encoded(canvas: Canvas) -> tuple[str, dict[int, str]]:
     """The image as a data address, and each object's path."""
-    picture.image.save(file := io.BytesIO(), "JPEG", quality=92, subsampling=0)
-    paths = {position: "".join(f"M{_points(line)}Z" for line in lines) for position, lines in picture.outlines.items()}
+    canvas.image.save(file := io.BytesIO(), "JPEG", quality=92, subsampling=0)
+    paths = {position: "".join(f"M{_points(line)}Z" for line in lines) for position, lines in canvas.outlines.items()}
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}", paths
 
 

@@ -23,7 +23,7 @@ from copasg_datasets import (
     graph_from_row,
     open_split,
 )
-from copasg_datasets.drawing.canvases import DEPTH_COLORS, Picture, object_color, plan_picture, row_picture
+from copasg_datasets.drawing.canvases import DEPTH_COLORS, Canvas, object_color, plan_canvas, row_canvas
 from copasg_datasets.drawing.figures import compose
 from copasg_datasets.drawing.notebooks import show_rows
 from copasg_datasets.drawing.selection import compare, graph_arrays, select
@@ -61,7 +61,7 @@ def test_browsing_opens_one_scene_and_steps_through_every_row(folder, monkeypatc
 
 
 def test_each_layer_shows_its_own_column(row):
-    rgb, depth, normals, masks = (row_picture(row, layer) for layer in ("RGB", "Depth", "Normals", "Masks"))
+    rgb, depth, normals, masks = (row_canvas(row, layer) for layer in ("RGB", "Depth", "Normals", "Masks"))
     assert rgb.image.tobytes() == row["image"].tobytes() and normals.image.tobytes() == row["normals"].tobytes()
     millimetres = np.asarray(row["depth"])
     assert depth.depths == pytest.approx((millimetres.min() / 1000, millimetres.max() / 1000))
@@ -75,18 +75,18 @@ def test_each_layer_shows_its_own_column(row):
 @given(st.integers(0, 999))
 def test_an_outline_holds_its_own_mask_alone(seed):
     masks = np.kron(np.random.default_rng(seed).integers(0, 4, (5, 6)), np.ones((5, 5), int))
-    picture = Picture(Image.new("RGB", (30, 25)), masks, [7, 8, 9, 10], "abcd", "abcd")
+    canvas = Canvas(Image.new("RGB", (30, 25)), masks, [7, 8, 9, 10], "abcd", "abcd")
     rows, columns = np.indices((5, 6)) * 5 + 2
-    assert 3 not in picture.outlines
-    for position, lines in picture.outlines.items():
+    assert 3 not in canvas.outlines
+    for position, lines in canvas.outlines.items():
         inside = sum(shapely.contains_xy(shapely.Polygon(line), columns + 0.5, rows + 0.5) for line in lines) % 2
         assert (inside == (masks[rows, columns] == position + 1)).all()
 
 
 def test_arrows_of_a_focus_all_meet_it_and_lead_its_table(row):
-    picture = row_picture(row)
-    sofa = picture.names.index("sofa")
-    figure = compose(picture, select(array_from_row(row), Selection(sofa)), sofa)
+    canvas = row_canvas(row)
+    sofa = canvas.names.index("sofa")
+    figure = compose(canvas, select(array_from_row(row), Selection(sofa)), sofa)
     anchor, arrows = figure.layout.anchors[sofa], figure.layout.arrows
     assert len(arrows) >= 3 and all(np.isclose(arrow.curve[[0, -1]], anchor).all(axis=1).any() for arrow in arrows)
     first = figure.rows(len(arrows))
@@ -95,7 +95,7 @@ def test_arrows_of_a_focus_all_meet_it_and_lead_its_table(row):
 
 def test_the_truth_has_no_wrong_arrow_and_the_prediction_marks_its_errors(row):
     true = array_from_row(row)
-    figure = compose(row_picture(row), compare(true, true.transpose(1, 0, 2), Selection()))
+    figure = compose(row_canvas(row), compare(true, true.transpose(1, 0, 2), Selection()))
     truth, guess = figure.strokes(), replace(figure, predicted=True).strokes()
     wrong, missed = ([one for one in guess if one.caption.text.startswith(word)] for word in ("wrong", "missed"))
     assert wrong and missed and len(truth) == len(guess) - len(wrong)
@@ -104,9 +104,9 @@ def test_the_truth_has_no_wrong_arrow_and_the_prediction_marks_its_errors(row):
 
 def test_names_stay_text_in_svg(row):
     name = '</text><a b="&">'
-    picture = row_picture(row)
-    picture = replace(picture, names=[name] * len(picture.ids), labels=[name] * len(picture.ids))
-    parts = list(ElementTree.fromstring(to_svg(compose(picture, select(array_from_row(row), Selection())))).iter())
+    canvas = row_canvas(row)
+    canvas = replace(canvas, names=[name] * len(canvas.ids), labels=[name] * len(canvas.ids))
+    parts = list(ElementTree.fromstring(to_svg(compose(canvas, select(array_from_row(row), Selection())))).iter())
     assert {part.tag.split("}")[1] for part in parts if part.text == name} == {"title", "text"}
 
 
@@ -115,9 +115,9 @@ def test_a_plan_is_the_same_from_any_up_axis(row):
     turned = [
         replace(item, bounds=np.sort([(x, z, -y) for x, y, z in item.bounds], axis=0).tolist()) for item in objects
     ]
-    plan = plan_picture(objects)
+    plan = plan_canvas(objects)
     sofa, table = (plan.anchors[plan.names.index(name)] for name in ("sofa", "table"))
-    assert sofa[0] < table[0] and (plan.masks == plan_picture(turned, "y").masks).all()
+    assert sofa[0] < table[0] and (plan.masks == plan_canvas(turned, "y").masks).all()
 
 
 def test_a_predicted_graph_keeps_its_scores_and_needs_no_places(row):

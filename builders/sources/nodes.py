@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from copasg_builders.appearance import Appearance, Light, Material
 from copasg_builders.frames import ROTATIONS
+from copasg_builders.limits import check_counts
 from copasg_datasets.objects import Vector
 from copasg_datasets.units import METRES_PER_UNIT
 
@@ -123,19 +124,29 @@ class Contents:
         return np.stack([np.min(corners, axis=(0, 1)), np.max(corners, axis=(0, 1))])
 
 
+def check_size(path: Path, roots: list[Node], earlier_triangles: int = 0) -> int:
+    """The number of triangles under `roots`, with the earlier ones, if that is within the limits."""
+    meshes = [mesh for root in roots for node in root.walk() for mesh in node.meshes]
+    triangles = earlier_triangles + sum(len(mesh.faces) for mesh in meshes)
+    check_counts(path.name, triangles=triangles, parts=len(meshes))
+    return triangles
+
+
 def transforms(translations: np.ndarray, rotations: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """(K, 4, 4) matrices that scale by (K, 3), turn by (K, 4) quaternions in x, y, z, w order, and move by (K, 3)."""
-    lengths = np.linalg.norm(rotations, axis=1, keepdims=True)
-    x, y, z, w = (rotations / np.where(lengths > 0, lengths, 1)).T
-    rows = [
-        [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
-        [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
-        [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
-    ]
-    matrices = np.zeros((len(rotations), 4, 4))
-    matrices[:, :3, :3] = np.moveaxis(np.array(rows), 2, 0) * scales[:, None, :]
+    """(K, 4, 4) matrices that scale by (K, 3), turn by (K, 4) quaternions in x, y, z, w order, and move by (K, 3).
+
+    A quaternion may have any length, and a zero one does not turn. One that is not finite gives NaN.
+    """
+    matrices = np.tile(np.eye(4), (len(rotations), 1, 1))
+    finite = np.isfinite(rotations).all(axis=1)
+    turned = finite & (np.linalg.norm(rotations[:, :3], axis=1) > 0)
+    if turned.any():
+        from scipy.spatial.transform import Rotation  # It takes a tenth of a second, and many files turn nothing.
+
+        matrices[turned, :3, :3] = Rotation.from_quat(rotations[turned]).as_matrix()
+    matrices[~finite, :3, :3] = np.nan
+    matrices[:, :3, :3] *= scales[:, None, :]
     matrices[:, :3, 3] = translations
-    matrices[:, 3, 3] = 1
     return matrices
 
 

@@ -1,8 +1,10 @@
-"""The files that a scene file refers to: buffers, materials, textures and other meshes. Only local ones are read."""
+"""The local files that a scene file refers to (buffers, materials, textures, meshes), and missing or damaged ones."""
 
 import logging
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -10,6 +12,7 @@ from copasg_builders.appearance import EncodedImage
 from copasg_datasets.errors import InputError
 
 _REMOTE = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://|//|file://(?!/)", re.IGNORECASE)
+_MALFORMED = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RuntimeError, SyntaxError)
 _log = logging.getLogger(__name__)
 
 
@@ -41,6 +44,17 @@ def required_companion(scene: Path, reference: str) -> Path:
 
 def damaged(path: Path, reason: str) -> InputError:
     return InputError(f"Cannot read {path}: {reason}.\nCopy or export it again.")
+
+
+@contextmanager
+def parsing(path: Path, reason: str, *library_errors: type[Exception]) -> Iterator[None]:
+    """Report a file as damaged if its content makes the block fail."""
+    try:
+        yield
+    except InputError:
+        raise
+    except _MALFORMED + library_errors as error:
+        raise damaged(path, f"{reason} ({error})") from error
 
 
 def warn_missing(scene: Path, reference: str) -> None:

@@ -8,28 +8,24 @@ from typing import Any
 
 import collada
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from copasg_builders.appearance import Material
 from copasg_builders.limits import check_counts
-from copasg_builders.sources.formats.companions import damaged, texture_file
+from copasg_builders.sources.formats.companions import damaged, parsing, texture_file
 from copasg_builders.sources.formats.polygons import Indexed, polygon_meshes, triangulated_with_holes
-from copasg_builders.sources.nodes import Contents, Mesh, Node, is_glass, transforms, vector
-from copasg_datasets.errors import InputError
+from copasg_builders.sources.nodes import Contents, Mesh, Node, is_glass, vector
 
 _INSTANCES = ("instance_geometry", "instance_controller", "instance_node", "node")
 
 
 def read_dae(path: Path) -> Contents:
     """The file's visual scene, with skins in their bind shape."""
-    try:
+    with parsing(path, "it is cut off, or it is not valid COLLADA", collada.DaeError):
         # Exporters write many faulty effects and lights, which must not stop us. Lost geometry is noticed below.
         with path.open("rb") as file:
             document = collada.Collada(file, ignore=[collada.DaeError])
         top = _tree(path, document)
-    except InputError:
-        raise
-    except (collada.DaeError, SyntaxError, ValueError, TypeError, AttributeError, IndexError, KeyError) as error:
-        raise damaged(path, f"it is cut off, or it is not valid COLLADA ({error})") from error
     root = document.xmlnode.getroot()
     up = root.findtext("{*}asset/{*}up_axis", "").strip().lower().removesuffix("_up")
     unit = root.find("{*}asset/{*}unit")
@@ -99,9 +95,9 @@ def _matrix(element: Any) -> np.ndarray:
         case "scale":
             matrix[:3, :3] = np.diag(vector(_numbers(element.text)))
         case "rotate":
-            x, y, z, half = _numbers(element.text) * (1, 1, 1, np.pi / 360)
-            turn = [*np.sin(half) * np.array([x, y, z]), np.cos(half) * np.linalg.norm([x, y, z])]
-            matrix = transforms(np.zeros((1, 3)), np.array([turn]), np.ones((1, 3)))[0]
+            *axis, degrees = _numbers(element.text)
+            turn = degrees * np.array(axis) / (np.linalg.norm(axis) or 1)
+            matrix[:3, :3] = Rotation.from_rotvec(turn, degrees=True).as_matrix()
         case "lookat":
             eye, target, up = _numbers(element.text).reshape(3, 3)
             right = np.cross(up, eye - target)

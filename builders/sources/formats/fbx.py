@@ -13,7 +13,7 @@ import numpy as np
 
 from copasg_builders.appearance import Material
 from copasg_builders.limits import check_counts
-from copasg_builders.sources.formats.companions import damaged, texture_file
+from copasg_builders.sources.formats.companions import parsing, texture_file
 from copasg_builders.sources.nodes import Contents, Mesh, Node, is_glass, vector
 
 _STEPS = (
@@ -32,10 +32,8 @@ def read_fbx(path: Path) -> Contents:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         _check_size(path, data)
         head = data[: 1 << 20]
-    try:
+    with parsing(path, "it is cut off, or it is not FBX 2011 or later"):
         scene: Any = assimp_py.import_file(str(path), _STEPS) if head.startswith(b"Kaydara") else _import_text(path)
-    except (RuntimeError, ValueError) as error:
-        raise damaged(path, f"it is cut off, or it is not FBX 2011 or later ({error})") from error
     materials = [_material(path, material) for material in scene.materials]
     meshes = [_mesh(mesh, materials[mesh.material_index]) for mesh in scene.meshes]
     # The root's own matrix is Assimp's turn to Y up, which would hide the file's axes.

@@ -11,7 +11,7 @@ from urllib.parse import unquote_to_bytes
 import numpy as np
 
 from copasg_builders.limits import check_counts
-from copasg_builders.sources.formats.companions import damaged, required_companion
+from copasg_builders.sources.formats.companions import damaged, parsing, required_companion
 from copasg_datasets.errors import InputError
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5124: "<i4", 5125: "<u4", 5126: "<f4"}
@@ -31,10 +31,8 @@ class Document:
         self._unpacked: dict[int, memoryview] = {}
         self._draco_triangles = self._draco_vertices = 0
         text = bytes(chunks[_JSON_CHUNK]).rstrip(b"\0") if _JSON_CHUNK in chunks else data
-        try:
+        with parsing(path, "it is cut off, or it is not glTF"):
             self.tree: dict[str, Any] = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise self.damaged(f"it is cut off, or it is not glTF ({error})") from error
 
     def damaged(self, reason: str) -> InputError:
         return damaged(self.path, reason)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from copasg_builders.appearance import Appearance, EncodedImage, Light, Material
+from copasg_builders.shapes import rotation
 from copasg_builders.sources.formats.companions import texture_file
 from copasg_builders.sources.formats.gltf_data import Document, embedded, extension
 from copasg_builders.sources.nodes import WHITE, is_glass, vector
@@ -40,9 +41,8 @@ class Looks:
         transform = extension(self._texture_of(primitive), "KHR_texture_transform")
         if not transform:
             return uvs
-        cos, sin = np.cos(transform.get("rotation", 0)), np.sin(transform.get("rotation", 0))
-        turned = (uvs * np.array(transform.get("scale", (1, 1)), float)) @ np.array([[cos, -sin], [sin, cos]])
-        return turned + transform.get("offset", (0, 0))
+        scaled = uvs * np.array(transform.get("scale", (1, 1)), float)
+        return scaled @ rotation(2, transform.get("rotation", 0))[:2, :2] + transform.get("offset", (0, 0))
 
     def _texture_of(self, primitive: dict[str, Any]) -> dict[str, Any]:
         return _base(self._document.item("materials", primitive["material"]))[1] if "material" in primitive else {}

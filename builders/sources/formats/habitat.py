@@ -8,11 +8,11 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from copasg_builders.limits import check_counts
-from copasg_builders.sources.formats.companions import damaged, required_companion
-from copasg_builders.sources.formats.readers import check_size, read_contents
-from copasg_builders.sources.nodes import Contents, Node, transforms
+from copasg_builders.sources.formats.companions import parsing, required_companion
+from copasg_builders.sources.nodes import Contents, Node, check_size, transforms
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
 
@@ -22,23 +22,19 @@ _ENDINGS = {"stages": ".stage_config.json", "objects": ".object_config.json"}
 _Assets = Callable[[Path], Contents]
 
 
-def read_habitat(path: Path) -> Contents:
+def read_habitat(path: Path, read_asset: _Assets) -> Contents:
     """The stage's own objects, each rigid object, and each articulated one with its joints at zero."""
     scene = read_json(path)
-    try:
-        return Contents(_roots(path, scene), "y", "m")
-    except InputError:
-        raise
-    except (KeyError, IndexError, TypeError, AttributeError, ValueError, SyntaxError) as error:
-        raise damaged(path, f"it, or a template that it names, is not in Habitat's form ({error})") from error
+    with parsing(path, "it, or a template that it names, is not in Habitat's form"):
+        return Contents(_roots(path, scene, cache(read_asset)), "y", "m")
 
 
-def _roots(path: Path, scene: dict[str, Any]) -> list[Node]:
+def _roots(path: Path, scene: dict[str, Any], assets: _Assets) -> list[Node]:
     dataset = _Dataset(path)
     scene = dataset.defaults("scene_instances") | scene
     rigid, articulated = scene.get("object_instances", []), scene.get("articulated_object_instances", [])
     check_counts(path.name, objects=len(rigid) + len(articulated))
-    labels, assets = dataset.labels(), cache(read_contents)
+    labels = dataset.labels()
     roots, triangles = [], 0
     if (stage := scene.get("stage_instance", {})).get("template_name", "NONE") != "NONE":
         name = _name(stage["template_name"])
@@ -170,6 +166,6 @@ def _origin(element: Any) -> np.ndarray:
     """URDF turns by roll, pitch and yaw about the fixed axes, and then moves."""
     origin = {} if element.find("origin") is None else element.find("origin").attrib
     offset, angles = (np.array(origin.get(key, "0 0 0").split(), float) for key in ("xyz", "rpy"))
-    turns = np.column_stack([np.diag(np.sin(angles / 2)), np.cos(angles / 2)])
-    roll, pitch, yaw = transforms(np.array([(0, 0, 0), (0, 0, 0), offset]), turns, np.ones((3, 3)))
-    return yaw @ pitch @ roll
+    matrix = np.eye(4)
+    matrix[:3] = np.column_stack([Rotation.from_euler("xyz", angles).as_matrix(), offset])
+    return matrix

@@ -1,6 +1,5 @@
 """OBJ's material libraries."""
 
-import json
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 
 from copasg_builders.appearance import EncodedImage, Material
 from copasg_builders.sources.formats.companions import find_companion, texture_file, warn_missing
+from copasg_builders.sources.formats.text import as_utf8, decoded
 from copasg_builders.sources.nodes import is_glass, vector
 
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?"
@@ -21,20 +21,6 @@ class Surface(NamedTuple):
     material: Material | None = None
     uv_scale: np.ndarray | None = None
     uv_offset: np.ndarray | None = None
-
-
-def as_utf8(data: bytes) -> bytes:
-    """Text without its byte order mark. Names in an older code page pass through, for `decoded`."""
-    encoding = json.detect_encoding(data)
-    return data if encoding == "utf-8" else data.decode(encoding, "replace").encode()
-
-
-def decoded(name: bytes) -> str:
-    """OBJ declares no encoding. What is not UTF-8 comes from older Windows programs."""
-    try:
-        return name.decode()
-    except UnicodeDecodeError:
-        return name.decode("cp1252", "replace")
 
 
 def read_libraries(scene: Path, references: list[str]) -> dict[str, Surface]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from copasg_builders.limits import MAX_TRIANGLES, check_counts
 from copasg_builders.sources.formats.companions import damaged
-from copasg_builders.sources.formats.mtl import decoded
+from copasg_builders.sources.formats.text import decoded
 from copasg_datasets.errors import InputError
 
 BLOCK = 1 << 18

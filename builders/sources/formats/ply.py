@@ -9,7 +9,7 @@ import numpy as np
 
 from copasg_builders.appearance import linear
 from copasg_builders.limits import check_counts
-from copasg_builders.sources.formats.companions import damaged
+from copasg_builders.sources.formats.companions import damaged, parsing
 from copasg_builders.sources.formats.ply_data import Table, read_tables
 from copasg_builders.sources.formats.polygons import Indexed, polygon_meshes
 from copasg_builders.sources.nodes import Contents, Mesh, Node
@@ -31,10 +31,8 @@ def read_ply(path: Path) -> Contents:
     corners, sizes = face[key].astype(np.int32, copy=False), face[f"{key}.sizes"].astype(np.int32)
     if sizes.min() < 1 or not Indexed(vertices, corners).fits(len(corners)):
         raise damaged(path, "a face refers to a vertex that does not exist")
-    try:
+    with parsing(path, "the label files beside it are not in Replica's or ScanNet's form"):
         ids, labels = _instances(path, vertex, face, corners, sizes)
-    except (KeyError, TypeError, IndexError, AttributeError) as error:
-        raise damaged(path, f"the label files beside it are not in Replica's or ScanNet's form ({error})") from error
     colors, normals = _colors(vertex), _columns(vertex, ("nx", "ny", "nz"))
 
     def meshes(rows: np.ndarray, sizes: np.ndarray) -> list[Mesh]:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from copasg_builders.limits import check_counts
-from copasg_builders.sources.formats.companions import damaged
-from copasg_builders.sources.formats.mtl import as_utf8
-from copasg_datasets.errors import InputError
+from copasg_builders.sources.formats.companions import damaged, parsing
+from copasg_builders.sources.formats.text import as_utf8
 
 _OLD_NAMES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 _HEADER = re.compile(rb"ply\s(.*?)^end_header[ \t]*\r?\n", re.DOTALL | re.MULTILINE)
@@ -34,7 +33,7 @@ def read_tables(path: Path) -> dict[str, Table]:
     header = _HEADER.match(data)
     if not header:
         raise damaged(path, "it is cut off, or it is not PLY")
-    try:
+    with parsing(path, "it is cut off, or it is not valid PLY"):
         text, elements = _elements(header[1])
         counts = {name: count for name, count, _ in elements}
         check_counts(path.name, triangles=counts.get("face", 0), vertices=counts.get("vertex", 0))
@@ -45,10 +44,6 @@ def read_tables(path: Path) -> dict[str, Table]:
         for name, count, properties in elements:
             if "vertex" not in tables or "face" not in tables:
                 tables[name], offset = _table(body, offset, count, properties)
-    except InputError:
-        raise
-    except (ValueError, TypeError, IndexError, OverflowError) as error:
-        raise damaged(path, f"it is cut off, or it is not valid PLY ({error})") from error
     return tables
 
 

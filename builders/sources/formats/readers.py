@@ -1,157 +1,51 @@
-"""Which reader a path needs. To add a format, write a function from a path to `Contents` and add it to `READERS`."""
+"""Which reader a file needs. To add a format, write a function from a path to `Contents` and add it to `READERS`."""
 
-import logging
-import re
-from collections import Counter
-from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 from pkgutil import resolve_name
 
-from copasg_builders.limits import check_counts
-from copasg_builders.sources.nodes import Contents, Node
-from copasg_builders.sources.objects.naming import thing_of
-from copasg_datasets.classes import STRUCTURE
-from copasg_datasets.errors import InputError, abridged
+from copasg_builders.sources.nodes import Contents, check_size
+from copasg_datasets.errors import InputError
 from copasg_datasets.extras import needing
 
+_HABITAT = ".scene_instance.json"
 # By name, so that only the reader that is needed is imported.
 READERS = {
-    ".glb": "gltf:read_gltf",
-    ".gltf": "gltf:read_gltf",
-    ".obj": "obj:read_obj",
-    ".ply": "ply:read_ply",
-    ".stl": "stl:read_stl",
-    ".dae": "dae:read_dae",
-    ".blend": "blend:read_blend",
-    ".fbx": "fbx:read_fbx",
-    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "usd:read_usd"),
-    ".scene_instance.json": "habitat:read_habitat",
+    **dict.fromkeys((".glb", ".gltf"), "copasg_builders.sources.formats.gltf:read_gltf"),
+    ".obj": "copasg_builders.sources.formats.obj:read_obj",
+    ".ply": "copasg_builders.sources.formats.ply:read_ply",
+    ".stl": "copasg_builders.sources.formats.stl:read_stl",
+    ".dae": "copasg_builders.sources.formats.dae:read_dae",
+    ".blend": "copasg_builders.sources.formats.blend:read_blend",
+    ".fbx": "copasg_builders.sources.formats.fbx:read_fbx",
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "copasg_builders.sources.formats.usd:read_usd"),
+    _HABITAT: "copasg_builders.sources.formats.habitat:read_habitat",
 }
-_NO_MESH = re.compile(
-    r"|\.(mtlx?|mdl|bin|png|jpe?g|webp|bmp|gif|tga|tiff?|exr|hdr|dds|ktx2?|psd|json|ya?ml|csv|txt|md|pdf|html|config"
-    r"|meta|ini|db|blend\d+)",
-    re.IGNORECASE,
-)
-"""The endings of what comes along with meshes. Any other file in a folder may be an object, and is read or named."""
 
 
-def read_contents(path: Path) -> Contents:
-    """The nodes of a file in any format, or of a folder of meshes, in its own axes and unit."""
-    try:
-        contents = _read_folder(path) if path.is_dir() else _read_file(path)
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
+def read_file(path: Path) -> Contents:
+    """The nodes of a file in any format, in its own axes and unit."""
+    if not path.exists():
+        hint = " Nothing is downloaded; give a local file." if path.parts[0] in ("http:", "https:") else ""
+        raise InputError(f"Cannot read {path}: there is no such file.{hint}")
+    ending = ending_of(path)
+    if not ending or not path.is_file():
+        raise InputError(f"{path} is not in a format that we read. Export it as one of these:\n{' '.join(READERS)}")
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. Copy or export it again.")
+    with needing(f"Reading {path.name}"):
+        reader = resolve_name(READERS[ending])
+    # A Habitat scene only places meshes, which are files in the other formats.
+    contents = reader(path, read_file) if ending == _HABITAT else reader(path)
     if not check_size(path, contents.roots):
         raise InputError(f"{path} is empty: it has no faces. Points and lines alone bound nothing; export meshes.")
     return contents
 
 
-def check_size(path: Path, roots: list[Node], earlier_triangles: int = 0) -> int:
-    """The number of triangles under `roots`, with the earlier ones, if that is within the limits."""
-    meshes = [mesh for root in roots for node in root.walk() for mesh in node.meshes]
-    triangles = earlier_triangles + sum(len(mesh.faces) for mesh in meshes)
-    check_counts(path.name, triangles=triangles, parts=len(meshes))
-    return triangles
-
-
 def stem_of(path: Path) -> str:
     """A file's name without its format's ending, or a folder's name."""
-    return path.resolve().name if path.is_dir() else path.name[: -len(_ending(path))] or path.name
+    return path.resolve().name if path.is_dir() else path.name[: -len(ending_of(path))] or path.name
 
 
-def _ending(path: Path) -> str:
+def ending_of(path: Path) -> str:
+    """The key of `READERS` in which a file's name ends, if any."""
     return next((ending for ending in READERS if path.name.lower().endswith(ending)), "")
-
-
-def _read_file(path: Path) -> Contents:
-    if not path.exists():
-        hint = " Nothing is downloaded; give a local file." if path.parts[0] in ("http:", "https:") else ""
-        raise InputError(f"Cannot read {path}: there is no such file.{hint}")
-    if not _ending(path) or not path.is_file():
-        raise InputError(f"{path} is not in a format that we read. Export it as one of these:\n{' '.join(READERS)}")
-    if not path.stat().st_size:
-        raise InputError(f"{path} is empty. Copy or export it again.")
-    with needing(f"Reading {path.name}"):
-        reader = resolve_name(f"copasg_builders.sources.formats.{READERS[_ending(path)]}")
-    return reader(path)
-
-
-def _read_folder(folder: Path) -> Contents:
-    """Each mesh file, at any depth, is one object, unless another one includes it."""
-    paths = _mesh_files(folder)
-    if not paths:
-        raise InputError(f"The folder {folder} holds no mesh files. We read these:\n{' '.join(READERS)}")
-    check_counts(folder.name, objects=len(paths))
-    files, included, triangles = dict[Path, Contents](), set[Path](), 0
-    for path in paths:
-        if path.resolve() not in included:
-            files[path] = read_contents(path)
-            included |= files[path].includes - {path.resolve()}
-            triangles = check_size(folder, files[path].roots, triangles)
-    files = {path: contents for path, contents in files.items() if path.resolve() not in included}
-    paths = list(files)
-    if len(paths) == 1:
-        return files[paths[0]]
-    roots = [Node(name, children=files[path].roots, whole=True) for name, path in _named(folder, paths).items()]
-    if 2 * sum(map(_is_furnished_room, roots)) > len(roots):
-        raise InputError(
-            f"The files in {folder} are whole scenes, and a folder is read as one scene with an object for each file.\n"
-            f"Name the files themselves, such as {paths[0]}."
-        )
-    return _in_common_frame(roots, files)
-
-
-def _named(folder: Path, paths: list[Path]) -> dict[str, Path]:
-    """A subfolder with a single mesh in it gives that mesh its name, unless only more of the path names a thing."""
-    counts = Counter(parent for path in paths for parent in path.relative_to(folder).parents)
-    named: dict[str, Path] = {}
-    for path in paths:
-        inner = path.relative_to(folder)
-        names = [parent.as_posix() for parent in reversed(inner.parents) if counts[parent] == 1]
-        names.append((inner.parent / stem_of(path)).as_posix())
-        if named.setdefault(next(filter(thing_of, names), names[0]), path) != path:
-            raise InputError(f"{path} has the same name as another mesh in its folder. Keep one file for each object.")
-    return named
-
-
-def _in_common_frame(roots: list[Node], files: dict[Path, Contents]) -> Contents:
-    """A folder declares the up axis, and the unit, on which all its files agree."""
-    ups, units = {file.up for file in files.values()}, {(file.unit, file.scale) for file in files.values()}
-    faults = [f"holds {path.name}, which {file.fault}" for path, file in files.items() if file.fault]
-    if len(ups - {None}) > 1 or len(units - {(None, 1.0)}) > 1:
-        faults.append("holds files that declare different up axes or units. Export them all alike")
-    unit, scale = units.pop() if len(units) == 1 else (None, 1.0)
-    return Contents(roots, ups.pop() if len(ups) == 1 else None, unit, scale=scale, fault=faults[0] if faults else "")
-
-
-def _is_furnished_room(file: Node) -> bool:
-    things = {thing_of(node.name) for root in file.children for node in root.walk()}
-    return "floor" in things and bool(things - {None, "door", "window", *STRUCTURE})
-
-
-def _mesh_files(folder: Path) -> list[Path]:
-    """The files to read in and below a folder. A warning names those that are passed over and may hold objects."""
-    files = [path.relative_to(folder) for path in _files(folder, set())]
-    meshes = []
-    for _, group in groupby(files, lambda file: file.parent.parts[:1]):
-        known = [file for file in group if _ending(file)]
-        # A .blend file among other meshes is what they were exported from.
-        meshes += [file for file in known if _ending(file) != ".blend"] or known
-    others = sorted(set(files) - set(meshes))
-    if unread := [file.as_posix() for file in others if not _NO_MESH.fullmatch(file.suffix)]:
-        message = "These files in %s are left out: %s. If they hold objects, export them as .glb or .obj."
-        logging.getLogger(__name__).warning(message, folder, abridged(unread, 20))
-    return [folder / file for file in meshes]
-
-
-def _files(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    """A folder's own files, and then each subfolder's, without hidden ones. Links lead into a folder only once."""
-    visited.add(folder.resolve())
-    for entry in sorted(folder.iterdir(), key=lambda entry: (entry.is_dir(), entry)):
-        if entry.name.startswith("."):
-            continue
-        if not entry.is_dir():
-            yield entry
-        elif entry.resolve() not in visited:
-            yield from _files(entry, visited)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from copasg_builders.limits import check_counts
-from copasg_builders.sources.formats.companions import damaged
-from copasg_builders.sources.formats.mtl import as_utf8, decoded
+from copasg_builders.sources.formats.companions import damaged, parsing
+from copasg_builders.sources.formats.text import as_utf8, decoded
 from copasg_builders.sources.nodes import Contents, Mesh, Node
 
 _HEADER = np.dtype([("title", "V80"), ("count", "<u4")])
@@ -38,10 +38,8 @@ def _read_text(path: Path) -> Contents:
     if b"endsolid" not in data.rstrip().rpartition(b"\n")[2].lower():
         raise damaged(path, "it is cut off, or it is not STL")
     check_counts(path.name, triangles=data.count(b"endfacet"))
-    try:
+    with parsing(path, "it is not valid STL"):
         loaded = load_stl(io.BytesIO(data))
-    except ValueError as error:
-        raise damaged(path, f"it is not valid STL ({error})") from error
     solids = loaded.get("geometry", {"": loaded})
     return Contents(
         [Node(name, meshes=[Mesh(solid["vertices"], solid["faces"])]) for name, solid in solids.items() if solid]

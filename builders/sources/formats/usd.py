@@ -9,7 +9,7 @@ from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdShade
 
 from copasg_builders.appearance import EncodedImage, Material
 from copasg_builders.limits import check_counts
-from copasg_builders.sources.formats.companions import damaged, warn_missing
+from copasg_builders.sources.formats.companions import damaged, parsing, warn_missing
 from copasg_builders.sources.formats.polygons import Indexed, per_corner, polygon_meshes
 from copasg_builders.sources.nodes import Contents, Mesh, Node, is_glass, vector
 from copasg_datasets.errors import InputError
@@ -29,12 +29,8 @@ def read_usd(path: Path) -> Contents:
         raise damaged(path, "it is cut off, or it is not valid USD") from error
     if errors := stage.GetCompositionErrors():
         raise InputError(f"A part of {path} is missing or broken, and nothing is downloaded:\n{errors[0]}")
-    try:
+    with parsing(path, "one of its prims is not valid"):
         roots = _Reader(path).children(stage.GetPseudoRoot(), np.eye(4))
-    except InputError:
-        raise
-    except (RuntimeError, ValueError, TypeError, IndexError) as error:
-        raise damaged(path, f"one of its prims is not valid ({error})") from error
     contents = Contents.declaring(roots, UsdGeom.GetStageUpAxis(stage).lower(), UsdGeom.GetStageMetersPerUnit(stage))
     # Exporters mark the root of any file as a component, so a lone one says nothing.
     if len(components := [node for node in contents.nodes() if node.whole]) == 1:

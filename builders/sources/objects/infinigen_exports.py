@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from copasg_builders.appearance import Material
 from copasg_builders.scene import Room, SceneObject
@@ -104,9 +105,8 @@ def _has_floor(floors: list[SceneObject], point: np.ndarray) -> bool:
     for floor in floors:
         low, high = floor.bounds
         if (low <= point).all() and (point <= high + np.array([0, 0, 3])).all():
-            spokes = floor.vertices[floor.faces, :2] - point[:2]
-            turns = spokes[..., 0] * spokes[:, [1, 2, 0], 1] - spokes[..., 1] * spokes[:, [1, 2, 0], 0]
-            if (((turns >= 0).all(axis=1) | (turns <= 0).all(axis=1)) & turns.any(axis=1)).any():
+            triangles = shapely.polygons(floor.vertices[floor.faces, :2])
+            if shapely.intersects_xy(triangles[shapely.area(triangles) > 0], *point[:2]).any():
                 return True
     return False
 
@@ -125,17 +125,13 @@ def _rooms(objects: list[SceneObject], floors: list[SceneObject]) -> tuple[Room,
 
 def _outline(sheet: SceneObject) -> np.ndarray | None:
     """The (K, 2) counter-clockwise border of a flat sheet, if that border is one loop."""
-    points, ids = np.unique(sheet.vertices[:, :2].round(4) @ [1, 1j], return_inverse=True)
-    faces = ids[sheet.faces]
+    points, ids = np.unique(sheet.vertices[:, :2].round(4), axis=0, return_inverse=True)
+    faces = ids.ravel()[sheet.faces]
     edges = Counter(zip(faces.ravel().tolist(), faces[:, [1, 2, 0]].ravel().tolist()))
-    border = [(start, end) for (start, end), count in edges.items() if count > edges[end, start]]
-    following = dict(border)
-    loop = [start for start, _ in border[:1]]
-    while loop and loop[-1] in following:
-        loop.append(following.pop(loop[-1]))
-    if len(loop) != len(border) + 1:
+    border = points[[(start, end) for (start, end), count in edges.items() if count > edges[end, start]]]
+    loop = shapely.line_merge(shapely.MultiLineString(list(border)), directed=True)
+    if not isinstance(loop, shapely.LineString) or not loop.is_closed:
         return None
-    corners = points[loop[:-1]]
-    if (corners.conj() * np.roll(corners, -1)).imag.sum() < 0:
-        corners = corners[::-1]
-    return np.column_stack([corners.real, corners.imag])
+    corners = shapely.get_coordinates(loop)[:-1]
+    corners = np.roll(corners, -(corners == border[0, 0]).all(axis=1).argmax(), axis=0)
+    return corners if shapely.is_ccw(loop) else corners[::-1]

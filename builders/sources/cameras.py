@@ -1,6 +1,5 @@
 """The user's own cameras."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from copasg_builders.frames import Frame
-from copasg_builders.sources.json_checks import brief, fields, numbers, point
+from copasg_builders.sources.json_checks import brief, fields, loaded, numbers, point
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
-from copasg_datasets.files import read_json
 
 MAX_IMAGE_SIDE = 8192
 _EXAMPLE = '{"position": [0, 1.6, 4], "look_at": [0, 1, 0]}'
@@ -23,8 +21,7 @@ def read_cameras(cameras: str | Path | Sequence[Any], frame: Frame) -> list[Came
     An entry has `position` and `look_at`, and may have `up`, `fov` (horizontal, in degrees), `width` and `height`. It
     may also be a `Camera`, or a camera as a graph stores it: `intrinsic`, `extrinsic`, `width` and `height`.
     """
-    source = str(cameras) if isinstance(cameras, str | os.PathLike) else "the cameras"
-    entries = read_json(cameras) if isinstance(cameras, str | os.PathLike) else cameras
+    entries, source = loaded(cameras, "the cameras")
     if isinstance(entries, Mapping | Camera):
         entries = [entries]
     if not isinstance(entries, list | tuple) or not entries:

@@ -24,8 +24,6 @@ from copasg_datasets.storage.layout import SPLITS
 
 FORMAT = "copasg-catalogue/1"
 PACKAGED = Path(__file__).with_name("data") / "catalogue.zip"
-KINDS = ("wood", "fabric", "metal", "plastic", "ceramic", "stone", "glass", "leaf", "screen", "art", "light", "other")
-"""What a material region is made of, coarsely: enough to choose another texture for it."""
 
 LABELS = {name.replace("BlenderRock", "Boulder"): label for name, label in LABEL_OF_FACTORY.items()}
 """The label of each factory. Rocks come from Infinigen's boulders, because BlenderRock needs an add-on from the web."""

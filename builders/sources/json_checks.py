@@ -1,12 +1,14 @@
 """Checks for the JSON that users type: `--objects` and `--cameras`. `where` names the entry in a message."""
 
 import difflib
+import os
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from copasg_datasets.errors import InputError
+from copasg_datasets.files import read_json
 
 
 def closest(word: str, choices: Collection[str], count: int = 3) -> str:
@@ -17,6 +19,11 @@ def closest(word: str, choices: Collection[str], count: int = 3) -> str:
         return start in choice.casefold(), difflib.SequenceMatcher(None, start, choice.casefold()[:200]).ratio()
 
     return ", ".join(repr(choice) for choice in sorted(choices, key=likeness, reverse=True)[:count])
+
+
+def loaded(given: Any, noun: str) -> tuple[Any, str]:
+    """The content of a JSON file, or a value that is given in its place; and its path or `noun`, for messages."""
+    return (read_json(given), str(given)) if isinstance(given, str | os.PathLike) else (given, noun)
 
 
 def fields(entry: Any, keys: tuple[str, ...], where: str, example: str) -> dict[str, Any]:

@@ -26,9 +26,8 @@ _KINDS = {
 def load(path: Path) -> tuple[RegionMesh, list[dict[str, Any]]]:
     """A full mesh, and the description of each of its materials."""
     with np.load(path) as saved:
-        return RegionMesh(saved["vertices"], saved["faces"], saved["face_materials"]), json.loads(
-            str(saved["materials"])
-        )
+        mesh = RegionMesh(saved["vertices"], saved["faces"], saved["face_materials"])
+        return mesh, json.loads(str(saved["materials"]))
 
 
 def material_of(described: dict[str, Any], texture: EncodedImage | None = None) -> Material:
@@ -39,7 +38,7 @@ def material_of(described: dict[str, Any], texture: EncodedImage | None = None) 
 
 
 def kind_of(described: dict[str, Any], label: str) -> str:
-    """One of the catalogue's `KINDS`, for a material on an object with that label."""
+    """What a material on an object with that label is made of, coarsely: enough to choose another texture for it."""
     if label == "screen" and re.search("text|screen", described["name"]):
         return "screen"
     if material_of(described).glass:

@@ -1,1 +1,1 @@
-"""One reader for each file format. Each returns a tree of nodes; `readers` says which one a path needs."""
+"""One reader for each file format. Each returns a tree of nodes; `readers` says which one a file needs."""

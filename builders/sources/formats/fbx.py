@@ -50,7 +50,8 @@ def read_fbx(path: Path) -> Contents:
         node.rounding = float(np.spacing(np.float32(max([reach, *(_reach(node, mesh.corners) for mesh in own)]))))
         parent.children.append(node)
         waiting += [(child, node, reach) for child in reversed(source.children)]
-    up = "-" * (_setting(head, b"UpAxisSign") < 0) + "xyz"[int(_setting(head, b"UpAxis")) % 3]
+    sign = "-" if _setting(head, b"UpAxisSign") < 0 else ""
+    up = sign + "xyz"[int(_setting(head, b"UpAxis")) % 3]
     return Contents.declaring(top.children, up, _setting(head, b"UnitScaleFactor") / 100)
 
 

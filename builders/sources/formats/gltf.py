@@ -13,7 +13,7 @@ import numpy as np
 
 from copasg_builders.limits import check_counts
 from copasg_builders.sources.formats.gltf_data import Document, extension
-from copasg_builders.sources.formats.gltf_looks import Looks, light
+from copasg_builders.sources.formats.gltf_materials import Materials, light
 from copasg_builders.sources.nodes import Contents, Mesh, Node, transforms
 from copasg_builders.sources.objects.naming import names_group
 from copasg_datasets.errors import InputError
@@ -58,18 +58,18 @@ def _contents(document: Document) -> Contents:
     sources = {index: document.item("nodes", index) for index in nodes}
     shown = {index: source for index, source in sources.items() if "mesh" in source}
     _check_size(document, list(shown.values()))
-    looks = Looks(document)
+    materials = Materials(document)
     meshes: dict[tuple[int, tuple[float, ...]], list[Mesh]] = {}
     for index, source in shown.items():
         node, mesh = nodes[index], document.item("meshes", source["mesh"])
         node.name = node.name or str(mesh.get("name") or "")
         weights = tuple(source.get("weights", mesh.get("weights", ())))
         if "skin" in source:
-            node.meshes = _meshes(document, looks, mesh, weights, _joints(document, source["skin"], nodes))
+            node.meshes = _meshes(document, materials, mesh, weights, _joints(document, source["skin"], nodes))
             node.matrix = np.eye(4)  # The joints alone place a skinned mesh.
         else:
             if (source["mesh"], weights) not in meshes:
-                meshes[source["mesh"], weights] = _meshes(document, looks, mesh, weights)
+                meshes[source["mesh"], weights] = _meshes(document, materials, mesh, weights)
             node.meshes = meshes[source["mesh"], weights]
         if extension(source, _INSTANCING):
             matrices = node.matrix @ _instances(document, source)
@@ -109,12 +109,11 @@ def _hierarchy(document: Document) -> tuple[list[Node], dict[int, Node]]:
     else:
         children = {child for source in sources for child in source.get("children", ())}
         first = [index for index in range(len(sources)) if index not in children]
-    local = transforms(
-        *(
-            np.array([source.get(key, rest) for source in sources], float).reshape(len(sources), len(rest))
-            for key, rest in _AT_REST.items()
-        )
-    )
+    columns = [
+        np.array([source.get(key, rest) for source in sources], float).reshape(len(sources), len(rest))
+        for key, rest in _AT_REST.items()
+    ]
+    local = transforms(*columns)
     top = Node("")
     nodes: dict[int, Node] = {}
     waiting = [(index, top) for index in reversed(first)]
@@ -183,14 +182,14 @@ def _joints(document: Document, index: int, nodes: dict[int, Node]) -> np.ndarra
 
 def _meshes(
     document: Document,
-    looks: Looks,
+    materials: Materials,
     mesh: dict[str, Any],
     weights: tuple[float, ...],
     joints: np.ndarray | None = None,
 ) -> list[Mesh]:
     meshes = []
     for primitive in _surfaces(mesh):
-        uv_set = looks.uv_set(primitive) or ""
+        uv_set = materials.uv_set(primitive) or ""
         skinning = [name for name in primitive["attributes"] if name.startswith(("JOINTS_", "WEIGHTS_"))]
         attributes, indices = document.geometry(primitive, ["POSITION", "NORMAL", "COLOR_0", uv_set, *skinning])
         vertices = attributes["POSITION"]
@@ -206,9 +205,9 @@ def _meshes(
         for weight, target in zip(weights, primitive.get("targets", ())):
             if weight and "POSITION" in target:
                 vertices = vertices + float(weight) * document.accessor(target["POSITION"])
-        uvs = looks.placed_uvs(primitive, attributes[uv_set]) if uv_set in attributes else None
+        uvs = materials.placed_uvs(primitive, attributes[uv_set]) if uv_set in attributes else None
         colors = attributes["COLOR_0"][:, :3] if "COLOR_0" in attributes else None
-        part = Mesh(vertices, faces, looks.material(primitive), uvs, colors, attributes.get("NORMAL"))
+        part = Mesh(vertices, faces, materials.material(primitive), uvs, colors, attributes.get("NORMAL"))
         meshes.append(_posed(part, attributes, joints) if joints is not None and skinning else part)
     return meshes
 

@@ -65,8 +65,8 @@ def _instances(
 ) -> tuple[np.ndarray | None, dict[int, str]]:
     """Each polygon's instance id, if there are any, and the labels of the ids."""
     annotation = next(_beside(path, "aggregation|segments_anno|semseg|info_semantic"), {})
-    groups = annotation.get("segGroups", [])
-    labels = {int(group.get("objectId", group.get("id"))): str(group["label"]) for group in groups}
+    groups = [(int(group.get("objectId", group.get("id"))), group) for group in annotation.get("segGroups", [])]
+    labels = {id_: str(group["label"]) for id_, group in groups}
     labels |= {int(entry["id"]): str(entry["class_name"]) for entry in annotation.get("objects", [])}
     if (ids := _ids(face)) is not None:
         return ids, labels
@@ -76,9 +76,7 @@ def _instances(
         segments = next((choice for choice in choices if len(choice) == len(vertex["x"])), None)
         if segments is None:
             raise InputError(f"{path} needs the segs.json that has one segment for each of its vertices, beside it.")
-        owners = {
-            segment: int(group.get("objectId", group.get("id"))) for group in groups for segment in group["segments"]
-        }
+        owners = {segment: id_ for id_, group in groups for segment in group["segments"]}
         ids = np.array([owners.get(segment, _UNLABELLED) for segment in segments])
     if ids is None and ("label" in vertex or "label" in face):
         raise InputError(

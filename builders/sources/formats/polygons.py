@@ -91,14 +91,12 @@ def triangulated(vertices: np.ndarray, corners: np.ndarray, sizes: np.ndarray) -
     triangles[firsts[quads] + 1] = starts[quads, None] + [1, 3, 0]
     kept = np.ones(len(triangles), bool)
     for polygon in concave[sizes[concave] > 4]:
-        start, first = starts[polygon], firsts[polygon]
+        start, first, normal = starts[polygon], firsts[polygon], totals[polygon]
         outline = vertices[corners[start : start + sizes[polygon]]]
         # A badly warped polygon has no inside to respect, and its shadow on a plane would lose parts of it.
-        if not np.ptp(outline @ totals[polygon]) < 0.1 * np.ptp(outline, axis=0).max() * np.linalg.norm(
-            totals[polygon]
-        ):
+        if not np.ptp(outline @ normal) < 0.1 * np.ptp(outline, axis=0).max() * np.linalg.norm(normal):
             continue
-        ears = _ears(outline, totals[polygon], [len(outline)])[: counts[polygon]]
+        ears = _ears(outline, normal, [len(outline)])[: counts[polygon]]
         triangles[first : first + len(ears)] = start + ears
         kept[first + len(ears) : first + counts[polygon]] = False
     return triangles[kept], polygons[kept]

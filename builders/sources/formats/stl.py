@@ -26,9 +26,8 @@ def read_stl(path: Path) -> Contents:
         message = "%s has %d bytes after the %d triangles that it announces. They are left out."
         logging.getLogger(__name__).warning(message, path.name, spare, count)
     vertices = np.fromfile(path, _TRIANGLE, count, offset=_HEADER.itemsize)["corners"].reshape(-1, 3)
-    return Contents(
-        [Node("", meshes=[Mesh(vertices, np.arange(3 * count, dtype=np.int32).reshape(-1, 3))])] * (count > 0)
-    )
+    faces = np.arange(3 * count, dtype=np.int32).reshape(-1, 3)
+    return Contents([Node("", meshes=[Mesh(vertices, faces)])] if count else [])
 
 
 def _read_text(path: Path) -> Contents:

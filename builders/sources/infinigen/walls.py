@@ -1,6 +1,9 @@
 """Splitting the ring of a room's walls, which Infinigen makes as one sheet, into single walls."""
 
+from typing import NamedTuple
+
 import numpy as np
+import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -17,19 +20,26 @@ LONGEST_FACET = 1.5
 """A curved wall consists of straight stretches up to this long."""
 
 
+class _Guide(NamedTuple):
+    """Where a wall is: its top edges in x and y, and its ring's lowest and highest z."""
+
+    edges: shapely.Geometry
+    low: float
+    high: float
+
+
 def split_walls(rings: list[RegionMesh], trims: list[RegionMesh]) -> list[list[RegionMesh]]:
     """The walls of each ring. Each face of `trims` (skirting boards) joins the nearest wall of any ring."""
     guides = [_guides(ring) for ring in rings]
-    walls = [_deal(ring, lines) for ring, lines in zip(rings, guides)]
+    walls = [_deal(ring, own) for ring, own in zip(rings, guides)]
     flat = [pieces for room in walls for pieces in room]
     for trim in trims:
-        for pieces, more in zip(flat, _deal(trim, [line for lines in guides for line in lines])):
+        for pieces, more in zip(flat, _deal(trim, [guide for own in guides for guide in own])):
             pieces += more
     return [[_joined(pieces) for pieces in room if pieces] for room in walls]
 
 
-def _guides(ring: RegionMesh) -> list[np.ndarray]:
-    """For each wall, its (K, 2, 4) top edges; each end is x, y and the ring's lowest and highest z."""
+def _guides(ring: RegionMesh) -> list[_Guide]:
     vertices, faces, _ = weld(ring)
     low, high = vertices[:, 2].min(), vertices[:, 2].max()
     edges = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1), axis=0)
@@ -37,9 +47,9 @@ def _guides(ring: RegionMesh) -> list[np.ndarray]:
     lengths = np.linalg.norm(steps, axis=1)
     top = (vertices[edges, 2] > high - UNEVEN).all(axis=1) & (lengths > 1e-3)
     edges, directions, lengths = edges[top], steps[top] / lengths[top, None], lengths[top]
-    lines = np.concatenate([vertices[edges, :2], np.broadcast_to([low, high], (len(edges), 2, 2))], axis=2)
+    lines = vertices[edges, :2]
     if not len(edges):
-        return [np.tile([*vertices[0, :2], low, high], (1, 2, 1))]
+        return [_Guide(shapely.Point(vertices[0, :2]), low, high)]
 
     meet = np.linalg.norm(lines[:, None, :, None] - lines[None, :, None, :], axis=-1).min(axis=(2, 3)) < 0.005
     turns = np.degrees(np.arccos(np.abs(directions @ directions.T).clip(max=1)))
@@ -48,21 +58,16 @@ def _guides(ring: RegionMesh) -> list[np.ndarray]:
     _, stretch = connected_components(coo_array(straight))
     facet = np.bincount(stretch, lengths)[stretch] <= LONGEST_FACET
     _, wall = connected_components(coo_array(straight | (meet & (turns < 25) & facet & facet[:, None])))
-    return [lines[wall == index] for index in np.flatnonzero(np.bincount(wall, lengths) >= SHORTEST)] or [lines]
+    walls = [lines[wall == index] for index in np.flatnonzero(np.bincount(wall, lengths) >= SHORTEST)]
+    return [_Guide(shapely.multilinestrings(own), low, high) for own in walls or [lines]]
 
 
-def _deal(mesh: RegionMesh, guides: list[np.ndarray]) -> list[list[RegionMesh]]:
+def _deal(mesh: RegionMesh, guides: list[_Guide]) -> list[list[RegionMesh]]:
     """For each wall, the faces whose centres are nearest to it: a list of one mesh, or of none."""
-    centres = mesh.vertices[mesh.faces].mean(axis=1)
-    nearest, owners = np.full(len(centres), np.inf), np.zeros(len(centres), int)
-    for index, lines in enumerate(guides):
-        for start, end in lines:
-            step, offsets = (end - start)[:2], centres[:, :2] - start[:2]
-            along = (offsets @ step / (step @ step + 1e-12)).clip(0, 1)
-            beside = np.linalg.norm(offsets - along[:, None] * step, axis=1)
-            distances = np.hypot(beside, centres[:, 2] - centres[:, 2].clip(*start[2:]))
-            owners[distances < nearest] = index
-            nearest = np.minimum(nearest, distances)
+    x, y, z = mesh.vertices[mesh.faces].mean(axis=1).T
+    centres = shapely.points(x, y)
+    distances = [np.hypot(shapely.distance(centres, edges), z - z.clip(low, high)) for edges, low, high in guides]
+    owners = np.argmin(distances, axis=0)
     masks = (owners == index for index in range(len(guides)))
     return [
         [weld(RegionMesh(mesh.vertices, mesh.faces[mine], mesh.regions[mine]))] if mine.any() else [] for mine in masks

@@ -3,6 +3,7 @@
 import numpy as np
 
 from copasg_builders.appearance import Appearance
+from copasg_builders.shapes import concatenated
 from copasg_builders.sources.nodes import Mesh, Node, transformed
 
 
@@ -12,7 +13,6 @@ def joined(parts: list[Node], to_scene: np.ndarray) -> tuple[np.ndarray, np.ndar
     if len(meshes) == 1:
         (only,) = meshes
         return only.vertices, only.faces, Appearance((only.material,), None, only.uvs, only.colors, only.normals)
-    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)]).tolist()
     materials = {material: index for index, material in enumerate(dict.fromkeys(mesh.material for mesh in meshes))}
     indices = np.array([materials[mesh.material] for mesh in meshes], np.int32)
     # A part without normals is shaded flat, and one array cannot say so for a part of an object.
@@ -24,8 +24,8 @@ def joined(parts: list[Node], to_scene: np.ndarray) -> tuple[np.ndarray, np.ndar
         _stacked(meshes, "colors", (1, 1, 1)),
         _stacked(meshes, "normals", (0, 0, 0)) if smooth else None,
     )
-    faces = np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts)])
-    return np.concatenate([mesh.vertices for mesh in meshes]), faces, appearance
+    vertices, faces = concatenated((mesh.vertices, mesh.faces) for mesh in meshes)
+    return vertices, faces, appearance
 
 
 def _placed(mesh: Mesh, matrix: np.ndarray) -> Mesh:

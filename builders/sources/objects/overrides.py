@@ -1,6 +1,5 @@
 """`--objects`: the labels and fronts that a user gives, and the objects to leave out, by name."""
 
-import os
 import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -11,9 +10,8 @@ import numpy as np
 
 from copasg_builders.frames import Frame
 from copasg_builders.scene import SceneObject
-from copasg_builders.sources.json_checks import brief, closest, fields, point
+from copasg_builders.sources.json_checks import brief, closest, fields, loaded, point
 from copasg_datasets.errors import InputError
-from copasg_datasets.files import read_json
 
 _EXAMPLE = '{"label": "sofa", "front": [0, 0, 1]}'
 
@@ -36,8 +34,7 @@ def read_overrides(objects: str | Path | Mapping[str, Any] | None) -> dict[str, 
     """The entries of a JSON file or a dict, by `name_key`."""
     if objects is None:
         return {}
-    source = str(objects) if isinstance(objects, str | os.PathLike) else "the objects"
-    entries = read_json(objects) if isinstance(objects, str | os.PathLike) else objects
+    entries, source = loaded(objects, "the objects")
     if not isinstance(entries, Mapping):
         raise InputError(
             f'Expected names with entries, such as {{"Sofa": {_EXAMPLE}}}, in {source}, not {brief(entries)}.'

@@ -51,9 +51,8 @@ def folded(rng: Random, depth: float, width: float) -> ModelMesh:
     forward, up = np.concatenate(profile).T[..., None]
     left = np.linspace(-width / 2, width / 2, 7)
     # The open sides slump.
-    return sheet(
-        np.stack(np.broadcast_arrays(forward, left, up * (1 - 0.6 * (2 * left / width) ** 6)), -1), "fabric"
-    ).grounded()
+    up = up * (1 - 0.6 * (2 * left / width) ** 6)
+    return sheet(np.stack(np.broadcast_arrays(forward, left, up), -1), "fabric").grounded()
 
 
 def _spread(length: float, before: float, after: float) -> np.ndarray:

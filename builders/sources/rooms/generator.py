@@ -10,7 +10,6 @@ import numpy as np
 import shapely
 
 from copasg_builders.scene import Room, Scene, SceneObject
-from copasg_builders.sources.rooms.chance import weighted
 from copasg_builders.sources.rooms.finishes.decor import Decor
 from copasg_builders.sources.rooms.finishes.dressing import Dresser
 from copasg_builders.sources.rooms.layout import MOST_OBJECTS, Layout
@@ -18,6 +17,7 @@ from copasg_builders.sources.rooms.lighting import draw_lighting
 from copasg_builders.sources.rooms.pieces import Stock
 from copasg_builders.sources.rooms.plan import draw_plan
 from copasg_builders.sources.rooms.recipes import ESSENTIAL, RECIPES, Recipe
+from copasg_builders.sources.rooms.sampling import weighted
 from copasg_builders.sources.rooms.shell import build_shell
 from copasg_datasets.classes import HAS_FRONT
 from copasg_datasets.errors import InputError

@@ -18,6 +18,7 @@ MOST_TRIANGLES = 200_000
 GAP = 0.0005
 """The air, in metres, between things in contact, so that rounding never makes them cross."""
 DOWN = (0.0, 0.0, -1.0)
+TRIES = 30
 
 _LEVEL = 0.9
 _FOOT_PLAY = 0.013
@@ -45,6 +46,11 @@ class Layout:
 
     def find(self, *pieces: str) -> list[Thing]:
         return [thing for thing in self.things if thing.model.piece in pieces]
+
+    def walls_for(self, width: float) -> list[Wall]:
+        """Walls to try for something that wide, longer ones more often."""
+        walls = [wall for wall in self.plan.walls if wall.length > width]
+        return self.rng.choices(walls, [wall.length for wall in walls], k=TRIES) if walls else []
 
     def add(self, thing: Thing) -> Thing:
         """Without any test."""
@@ -95,10 +101,10 @@ class Layout:
         self.things, self._boxes[: len(after)] = after[:-1], boxes
         return self.add(rug)
 
-    def fix(self, model: Model, pose: Pose, support: Thing, nests: Collection[Thing] = ()) -> Thing | None:
+    def fix(self, model: Model, pose: Pose, support: Thing) -> Thing | None:
         """At a pose in which it touches a wall, the ceiling or a rail."""
         thing = Thing(model, pose, support)
-        return self._add_if_clear(thing) if self._has_space(thing, nests) else None
+        return self._add_if_clear(thing) if self._has_space(thing, ()) else None
 
     def hang(self, model: Model, wall: Wall, left: float, bottom: float) -> Thing | None:
         depth, width, height = model.size

@@ -9,8 +9,8 @@ import numpy as np
 
 from copasg_builders.appearance import Light
 from copasg_builders.sources.nodes import vector
-from copasg_builders.sources.rooms.chance import weighted
 from copasg_builders.sources.rooms.plan import Plan
+from copasg_builders.sources.rooms.sampling import weighted
 from copasg_builders.sources.rooms.things import Model, Thing
 from copasg_datasets.objects import Vector
 

@@ -10,6 +10,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from copasg_builders.shapes import box_mesh, concatenated, halved
+from copasg_builders.sources.rooms.contact import posed
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +28,10 @@ class ModelMesh:
         coordinates = np.ascontiguousarray(self.vertices.T)
         return np.stack([coordinates.min(axis=1), coordinates.max(axis=1)])
 
-    @cached_property
-    def size(self) -> np.ndarray:
-        return self.bounds[1] - self.bounds[0]
+    @property
+    def corners(self) -> np.ndarray:
+        """(F, 3, 3) in its own frame."""
+        return posed(self.vertices, self.faces, 0.0, 0.0, 0.0, 0.0)
 
     def mapped(self, matrix: ArrayLike) -> Self:
         """Under a (3, 3) linear map."""

@@ -11,10 +11,10 @@ import numpy as np
 
 from copasg_builders.shapes import rotation
 from copasg_builders.sources.catalogue import Asset, assets
-from copasg_builders.sources.rooms.chance import Span
 from copasg_builders.sources.rooms.cloth import folded
 from copasg_builders.sources.rooms.joinery import wall_shelf
 from copasg_builders.sources.rooms.meshes import ModelMesh
+from copasg_builders.sources.rooms.sampling import Span
 from copasg_builders.sources.rooms.things import Model
 from copasg_datasets.errors import InputError
 
@@ -151,12 +151,9 @@ class Stock:
         usual = math.prod(scales.values()) ** (1 / len(scales)) if scales else overall
         # What is round stays round.
         level = scales.get(0, scales.get(1, usual))
-        follow = (
-            level,
-            level,
-            (level if 0 not in scales or 1 not in scales else usual) * self._rng.uniform(0.92, 1.08),
-        )
-        turn = rotation(2, turned * math.pi / 2).round()
+        upright = usual if 0 in scales and 1 in scales else level
+        follow = level, level, upright * self._rng.uniform(0.92, 1.08)
+        turn = rotation(2, math.pi / 2 if turned else 0.0).round()
         return asset, turn, np.array([scales.get(axis, follow[axis]) for axis in range(3)])
 
     def _within(self, size: float, span: Span) -> float:

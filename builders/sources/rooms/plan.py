@@ -1,14 +1,14 @@
 """The floor plan: an outline, its walls, and where doors and windows open."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Literal
 
 import numpy as np
 import shapely
 
-from copasg_builders.sources.rooms.chance import Count, Span, weighted
+from copasg_builders.sources.rooms.sampling import Count, Span, sign, weighted
 from copasg_builders.sources.rooms.things import Pose
 
 
@@ -114,11 +114,11 @@ def _open(rng: Random, walls: tuple[Wall, ...], opening: Opening) -> None:
     for _ in range(30):
         wall = rng.choice(walls)
         play = (wall.length - opening.width) / 2 - 0.16 - 0.3 * max(0, -min(wall.mitres))
-        left = play * (rng.choice((-1, 1)) * rng.uniform(0.8, 1) if opening.label == "door" else rng.triangular(-1, 1))
+        left = play * (sign(rng) * rng.uniform(0.8, 1) if opening.label == "door" else rng.triangular(-1, 1))
         crowded = any(
             abs(left - other.left) < (opening.width + other.width) / 2 + 0.5 or other.label == "door"
             for other in wall.openings
         )
         if play > 0 and not crowded:
-            wall.openings.append(Opening(opening.label, left, opening.width, opening.bottom, opening.top))
+            wall.openings.append(replace(opening, left=left))
             return

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Concatenate, NamedTuple, ParamSpec
 
-from copasg_builders.sources.rooms.chance import Span
 from copasg_builders.sources.rooms.finishes.dressing import Finishes
 from copasg_builders.sources.rooms.furnishing.bedding import cushions, make_beds
 from copasg_builders.sources.rooms.furnishing.clutter import atop, lay_table, scatter, stack
@@ -31,6 +30,7 @@ from copasg_builders.sources.rooms.furnishing.furniture import (
 from copasg_builders.sources.rooms.furnishing.kitchen import fitted_kitchen, island, kitchen_table, washstand
 from copasg_builders.sources.rooms.layout import Layout
 from copasg_builders.sources.rooms.plan import Proportions
+from copasg_builders.sources.rooms.sampling import Span
 
 Arguments = ParamSpec("Arguments")
 ESSENTIAL = 2.0
@@ -39,12 +39,12 @@ ESSENTIAL = 2.0
 
 class Step(NamedTuple):
     chance: float
-    run: Callable[[Layout], bool]
+    run: Callable[[Layout], object]
 
 
 def step(
     chance: float,
-    action: Callable[Concatenate[Layout, Arguments], bool],
+    action: Callable[Concatenate[Layout, Arguments], object],
     *args: Arguments.args,
     **kwargs: Arguments.kwargs,
 ) -> Step:

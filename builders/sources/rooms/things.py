@@ -9,6 +9,7 @@ import numpy as np
 
 from copasg_builders.shapes import rotation
 from copasg_builders.sources.catalogue import Asset
+from copasg_builders.sources.nodes import vector
 from copasg_builders.sources.rooms.contact import posed
 from copasg_builders.sources.rooms.meshes import ModelMesh
 
@@ -56,8 +57,14 @@ class Model:
 
     @cached_property
     def size(self) -> tuple[float, float, float]:
-        depth, width, height = self.mesh.size.tolist()
-        return depth, width, height
+        """Its depth, width and height."""
+        return vector(self.mesh.bounds[1] - self.mesh.bounds[0])
+
+    def turned_size(self, turn: float) -> tuple[float, float]:
+        """The depth and width of the box around its box, once that is turned by so many radians."""
+        depth, width, _ = self.size
+        cosine, sine = abs(math.cos(turn)), abs(math.sin(turn))
+        return depth * cosine + width * sine, width * cosine + depth * sine
 
     @cached_property
     def feet(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 
 from copasg_builders.sources.nodes import vector
-from copasg_builders.sources.rooms.chance import Span
+from copasg_builders.sources.rooms.sampling import Span
 from copasg_datasets.objects import Vector
 
 ANY_HUE = (0.0, 1.0)

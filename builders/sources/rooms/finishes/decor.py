@@ -7,9 +7,9 @@ from random import Random
 import numpy as np
 
 from copasg_builders.appearance import Material
-from copasg_builders.sources.rooms.chance import weighted
 from copasg_builders.sources.rooms.finishes import textures
 from copasg_builders.sources.rooms.finishes.colors import color, linear
+from copasg_builders.sources.rooms.sampling import weighted
 
 WHITE = (1.0, 1.0, 1.0)
 # Earth colours, blues, greens, reds, and rarely any other.

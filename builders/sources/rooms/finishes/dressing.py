@@ -7,9 +7,9 @@ import numpy as np
 
 from copasg_builders.appearance import Appearance, Material
 from copasg_builders.shapes import parts_of
-from copasg_builders.sources.rooms.chance import weighted
 from copasg_builders.sources.rooms.finishes import artwork
 from copasg_builders.sources.rooms.finishes.decor import WHITE, Decor
+from copasg_builders.sources.rooms.sampling import weighted
 from copasg_builders.sources.rooms.things import Model
 from copasg_datasets.objects import Vector
 
@@ -37,7 +37,7 @@ class Dresser:
         dado = weighted(self._rng, finishes.dado)
         self._dado = decor.surface(dado) if dado else None
         self._splashback = decor.surface(weighted(self._rng, {"wall tiles": 6, "marble": 1, "brick": 1, "paint": 1}))
-        self._accents = int(self._rng.random() < 0.4)
+        self._wants_accent = self._rng.random() < 0.4
         self._door = self._rng.choice((decor.trim, self._rng.choice(decor.furniture)))
 
     def dress(self, model: Model, glow: Vector | None) -> Appearance:
@@ -49,10 +49,7 @@ class Dresser:
         if model.label == "wall":
             materials = self._wall_materials(model)
         else:
-            chosen: dict[str, Material | None] = {}
-            for kind in mesh.kinds:
-                if kind not in chosen:
-                    chosen[kind] = self._material(model, kind, glow)
+            chosen = {kind: self._material(model, kind, glow) for kind in dict.fromkeys(mesh.kinds)}
             materials = tuple(
                 chosen[kind] or (own[region] if region < len(own) else self._decor.metal)
                 for region, kind in enumerate(mesh.kinds)
@@ -70,8 +67,8 @@ class Dresser:
 
     def _wall_materials(self, model: Model) -> tuple[Material, ...]:
         upper = self._wall
-        if self._accents and model.size[1] > 2.5 and self._rng.random() < 0.4:
-            self._accents -= 1
+        if self._wants_accent and model.size[1] > 2.5 and self._rng.random() < 0.4:
+            self._wants_accent = False
             upper = self._decor.surface(weighted(self._rng, {"paint": 4, "wallpaper": 2, "brick": 1.5, "planks": 1}))
         lower = self._splashback if model.piece == "kitchen wall" else self._dado or upper
         return lower, upper, self._decor.trim

@@ -5,7 +5,7 @@ from random import Random
 
 import numpy as np
 
-from copasg_builders.sources.rooms.chance import weighted
+from copasg_builders.sources.rooms.sampling import weighted
 
 SIDE = 256
 _DOWN, _ACROSS = (np.indices((SIDE, SIDE), np.float32) + 0.5) / SIDE
@@ -57,9 +57,8 @@ def bricks(rng: Random, color: np.ndarray, mortar: np.ndarray) -> np.ndarray:
 
 def marble(rng: Random, color: np.ndarray, vein: np.ndarray) -> np.ndarray:
     wave = np.abs(np.sin(np.pi * (_ACROSS * rng.randint(1, 2) + _DOWN) + noise(rng, 2.0)))
-    return _shaded(
-        _mixed(color, vein, rng.uniform(0.2, 0.55) * (1 - wave) ** rng.randint(3, 8)), 1 + 0.02 * noise(rng, 1.2)
-    )
+    veins = rng.uniform(0.2, 0.55) * (1 - wave) ** rng.randint(3, 8)
+    return _shaded(_mixed(color, vein, veins), 1 + 0.02 * noise(rng, 1.2))
 
 
 def pattern(rng: Random, color: np.ndarray, other: np.ndarray, weave: float) -> np.ndarray:

@@ -1,15 +1,14 @@
-"""Steps for what is soft: made beds, and cushions on seats. Each returns whether it placed anything."""
+"""Steps for what is soft: made beds, and cushions on seats."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from copasg_builders.shapes import rotation
-from copasg_builders.sources.rooms.chance import Count, shuffled
 from copasg_builders.sources.rooms.cloth import draped
-from copasg_builders.sources.rooms.contact import cast, posed
+from copasg_builders.sources.rooms.contact import cast
 from copasg_builders.sources.rooms.layout import DOWN, Layout
-from copasg_builders.sources.rooms.meshes import ModelMesh
+from copasg_builders.sources.rooms.sampling import Count, evenly, shuffled
 from copasg_builders.sources.rooms.things import Model, Thing
 
 
@@ -22,12 +21,11 @@ def make_beds(layout: Layout) -> bool:
             continue
         made = True
         depth, width, _ = mattress.model.size
-        count = 1 + (width > 1.25)
+        count = 2 if width > 1.25 else 1
         pillow = layout.stock.make("pillow", width=min(rng.uniform(0.55, 0.72), width / count - 0.08))
         pillow = _leaning(pillow, rng.choice((0, 0, rng.uniform(0.4, 1.0))))
-        for index in range(count):
-            left = width * ((index + 0.5) / count - 0.5)
-            _nestle(layout, pillow, mattress, (pillow.size[0] - depth) / 2, left, mattress.top + 0.03)
+        for share in evenly(count):
+            _nestle(layout, pillow, mattress, (pillow.size[0] - depth) / 2, width * share, mattress.top + 0.03)
         free = depth - pillow.size[0] - 0.1
         if blanket := _spread(layout, mattress, free * rng.choice((1, 0.92, rng.uniform(0.45, 0.9)))):
             cushion = _leaning(layout.stock.make("cushion"), 0)
@@ -43,7 +41,7 @@ def cushions(layout: Layout, anchor: str, count: Count) -> bool:
     models = [_leaning(layout.stock.make("cushion"), rng.uniform(1.0, 1.25)) for _ in range(2)]
     for seat in layout.find(anchor):
         depth, width, height = seat.model.size
-        corners = _own_corners(seat.model.mesh)
+        corners = seat.model.mesh.corners
         level = height - cast(corners, np.array([[0.1 * depth, 0.1, height]]), DOWN)[0]
         if level < 0:
             continue
@@ -59,7 +57,7 @@ def cushions(layout: Layout, anchor: str, count: Count) -> bool:
 
 def _fit_mattress(layout: Layout, frame: Thing) -> Thing | None:
     depth, width, height = frame.model.size
-    corners = _own_corners(frame.model.mesh)
+    corners = frame.model.mesh.corners
     grid = np.array([[x * depth, y * width, height] for x in np.linspace(-0.3, 0.3, 23) for y in (-0.21, 0.02, 0.23)])
     deck = height - cast(corners, grid, DOWN).min()
     if deck < 0:
@@ -87,7 +85,7 @@ def _spread(layout: Layout, mattress: Thing, length: float) -> Thing | None:
     long = 0.75 * height
     for sides, end, inset in (long, long, 0), (long, 0, 0), (0.04, 0, 0), (0, 0, 0.03):
         mesh = draped(rng, length, width - inset, sides, end, rng.uniform(0.015, 0.04))
-        pose = mattress.pose.moved((depth - length) / 2 - 0.02 * (not end), up=height + 0.002)
+        pose = mattress.pose.moved((depth - length) / 2 - (0 if end else 0.02), up=height + 0.002)
         model = Model("blanket", "blanket", mesh)
         if blanket := layout.drop(model, pose, mattress, nests=layout.find("pillow"), sag=None):
             return blanket
@@ -108,7 +106,3 @@ def _leaning(model: Model, angle: float) -> Model:
     vertices = model.mesh.vertices.copy()
     vertices[:, 2] += 0.7 * np.maximum(model.size[2] / 2 - vertices[:, 2], 0)
     return replace(model, mesh=replace(model.mesh, vertices=vertices).mapped(rotation(1, angle)).grounded())
-
-
-def _own_corners(mesh: ModelMesh) -> np.ndarray:
-    return posed(mesh.vertices, mesh.faces, 0.0, 0.0, 0.0, 0.0)

@@ -1,4 +1,4 @@
-"""Steps that put small things on furniture and on each other. Each returns whether it placed anything.
+"""Steps that put small things on furniture and on each other.
 
 `anchor` names pieces that are already there, separated by commas.
 """
@@ -9,11 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from copasg_builders.sources.rooms.chance import Count, Span, sign, weighted
 from copasg_builders.sources.rooms.contact import cast
-from copasg_builders.sources.rooms.furnishing.furniture import turned_size
+from copasg_builders.sources.rooms.furnishing.spots import Spot, find_spots
 from copasg_builders.sources.rooms.layout import DOWN, Layout
-from copasg_builders.sources.rooms.surfaces import Spot, find_spots
+from copasg_builders.sources.rooms.sampling import Span, sign, weighted
 from copasg_builders.sources.rooms.things import Model, Pose, Thing
 
 _SQUARE = ("books", "microwave", "monitor", "tv")
@@ -27,26 +26,20 @@ def atop(
     rng, placed = layout.rng, 0
     model = layout.stock.make(piece)
     for host in layout.find(*anchor.split(", ")):
-        for attempt in range(8 * (placed < most)):
+        if placed == most:
+            break
+        for attempt in range(8):
             if attempt >= 3:
                 model = layout.stock.make(piece)
             turn = rng.choice((0, rng.gauss(0, 0.12)))
-            depth, width = turned_size(model, turn)
+            depth, width = model.turned_size(turn)
             play = max(0, host.model.size[0] - depth) / 2, max(0, host.model.size[1] - width) / 2
             ahead = play[0] * rng.uniform(*forward) * (1 - attempt / 8)
-            if put_on_top(
-                layout, model, host.pose.moved(ahead, play[1] * sign(rng) * rng.uniform(*aside), 0, turn), host
-            ):
+            pose = host.pose.moved(ahead, play[1] * sign(rng) * rng.uniform(*aside), 0, turn)
+            if _put_on_top(layout, model, pose, host):
                 placed += 1
                 break
     return placed > 0
-
-
-def put_on_top(layout: Layout, model: Model, pose: Pose, host: Thing) -> Thing | None:
-    """On the highest surface of the host under a pose."""
-    start = host.top + 0.01
-    distance = float(cast(host.corners, np.array([[pose.x, pose.y, start]]), DOWN)[0])
-    return layout.put(model, pose._replace(z=start - distance), host) if distance < start else None
 
 
 def scatter(layout: Layout, anchor: str, pieces: Mapping[str, float], per_metre: Span, most: int = 16) -> bool:
@@ -83,12 +76,12 @@ def stack(layout: Layout, anchor: str, pieces: Mapping[str, float], chance: floa
     return placed
 
 
-def lay_table(layout: Layout, anchor: str, chair: str, cutlery: Count = (1, 3)) -> bool:
+def lay_table(layout: Layout, anchor: str, chair: str) -> bool:
     """The same place setting in front of each chair."""
     rng, placed = layout.rng, False
     dish = layout.stock.make(weighted(rng, {"plate": 5, "bowl": 1}))
     beside = dish.size[1] / 2 + 0.03
-    places = [("fork", 0.0, beside), ("knife", 0.0, -beside), ("spoon", 0.0, -beside - 0.05)][: rng.randint(*cutlery)]
+    places = [("fork", 0.0, beside), ("knife", 0.0, -beside), ("spoon", 0.0, -beside - 0.05)][: rng.randint(1, 3)]
     places.append((rng.choice(("wineglass", "wineglass", "cup")), 0.17, -beside - 0.01))
     setting = [(layout.stock.make(piece), forward, left) for piece, forward, left in places]
     second = layout.stock.make("bowl", width=0.6 * dish.size[1]) if rng.random() < 0.35 else None
@@ -104,14 +97,21 @@ def lay_table(layout: Layout, anchor: str, chair: str, cutlery: Count = (1, 3)) 
             else:
                 edge = table.pose.moved(forward, math.copysign(width / 2, left), turn=-math.copysign(math.pi / 2, left))
             poses = (edge.moved(dish.size[0] / 2 + inward) for inward in (0.03, 0.09, 0.16))
-            plate = next(filter(None, (put_on_top(layout, dish, pose, table) for pose in poses)), None)
+            plate = next(filter(None, (_put_on_top(layout, dish, pose, table) for pose in poses)), None)
             if plate:
                 placed = True
                 for model, forward, left in setting:
-                    put_on_top(layout, model, plate.pose.moved(forward, left, turn=rng.gauss(0, 0.06)), table)
+                    _put_on_top(layout, model, plate.pose.moved(forward, left, turn=rng.gauss(0, 0.06)), table)
                 if second and dish.label == "plate":
                     layout.drop(second, plate.pose.moved(up=0.1), plate)
     return placed
+
+
+def _put_on_top(layout: Layout, model: Model, pose: Pose, host: Thing) -> Thing | None:
+    """On the highest surface of the host under a pose."""
+    start = host.top + 0.01
+    distance = float(cast(host.corners, np.array([[pose.x, pose.y, start]]), DOWN)[0])
+    return layout.put(model, pose._replace(z=start - distance), host) if distance < start else None
 
 
 def _put_at(layout: Layout, model: Model, host: Thing, spot: Spot) -> bool:
@@ -121,7 +121,7 @@ def _put_at(layout: Layout, model: Model, host: Thing, spot: Spot) -> bool:
     turn = 0.0 if model.piece in _SQUARE else rng.gauss(0, 0.15) if shelved else rng.uniform(0, math.tau)
     if not shelved and model.piece in ("book pile", "towel", "throw") and rng.random() < 0.6:
         turn = rng.gauss(0, 0.1)
-    depth, width = turned_size(model, turn)
+    depth, width = model.turned_size(turn)
     room = np.array([spot.back + spot.front, spot.right + spot.left, spot.headroom]) - 0.012
     fit = np.minimum(1, room / (depth, width, model.size[2]))
     if fit.min() < 0.65:
@@ -129,7 +129,7 @@ def _put_at(layout: Layout, model: Model, host: Thing, spot: Spot) -> bool:
     if fit.min() < 1:
         scales = fit if model.piece == "books" else np.full(3, fit.min())
         model = replace(model, mesh=model.mesh.mapped(np.diag(scales)))
-        depth, width = turned_size(model, turn)
+        depth, width = model.turned_size(turn)
     back, front = depth / 2 + 0.004 - spot.back, spot.front - depth / 2 - 0.004
     right, left = width / 2 + 0.004 - spot.right, spot.left - width / 2 - 0.004
     forward, aside = min(max(0, back), front), min(max(0, right), left)

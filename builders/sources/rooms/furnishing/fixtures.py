@@ -1,17 +1,16 @@
-"""Steps that fix things to walls and the ceiling. Each returns whether it placed anything."""
+"""Steps that fix things to walls and the ceiling."""
 
 import math
 from dataclasses import replace
 
 from copasg_builders.shapes import rotation
-from copasg_builders.sources.rooms.chance import Count, Span
 from copasg_builders.sources.rooms.cloth import draped
 from copasg_builders.sources.rooms.contact import fall
-from copasg_builders.sources.rooms.furnishing.furniture import walls_for
 from copasg_builders.sources.rooms.joinery import rail
 from copasg_builders.sources.rooms.layout import GAP, Layout
 from copasg_builders.sources.rooms.meshes import block, merged
 from copasg_builders.sources.rooms.plan import Wall
+from copasg_builders.sources.rooms.sampling import Count, Span, evenly
 from copasg_builders.sources.rooms.things import Model, Pose, Thing
 
 
@@ -24,7 +23,7 @@ def above(layout: Layout, piece: str, anchor: str, gap: Span) -> bool:
     """On the wall behind each anchor, `gap` metres above it."""
     placed = False
     for other in layout.find(*anchor.split(", ")):
-        if wall := wall_behind(layout, other):
+        if wall := _wall_behind(layout, other):
             model = layout.stock.make(piece)
             left, bottom = wall.pose.offset(other.pose)[1], other.top + layout.rng.uniform(*gap)
             placed |= layout.hang(model, wall, left, bottom) is not None
@@ -35,7 +34,7 @@ def gallery(layout: Layout, count: Count) -> bool:
     """Small pictures together: a matching row, or a loose cluster."""
     rng = layout.rng
     first = _hang_anywhere(layout, layout.stock.make("photo"), (1.35, 1.75))
-    wall = first and wall_behind(layout, first)
+    wall = first and _wall_behind(layout, first)
     if not first or not wall:
         return False
     in_row, left = rng.random() < 0.5, wall.pose.offset(first.pose)[1]
@@ -57,11 +56,11 @@ def towel_rail(layout: Layout) -> bool:
     bar = _hang_anywhere(layout, rail(width), (1.0, 1.45), below=0.6)
     if not bar:
         return False
-    count = 1 + (width > 0.65)
-    for index in range(count):
+    count = 2 if width > 0.65 else 1
+    for share in evenly(count):
         cloth = draped(rng, (width - 0.08) / count * rng.uniform(0.7, 0.92), 0.022, rng.uniform(0.3, 0.55), 0, 0.012)
         model = Model("towel", "hanging towel", cloth.mapped(rotation(2, math.pi / 2)))
-        pose = bar.pose.moved(0.035, (width - 0.08) * ((index + 0.5) / count - 0.5), 0.025)
+        pose = bar.pose.moved(0.035, (width - 0.08) * share, 0.025)
         distance, _ = fall(Thing(model, pose).corners, bar.corners)
         layout.fix(model, pose.moved(up=GAP - distance), bar)
     return True
@@ -73,8 +72,7 @@ def ceiling_lights(layout: Layout) -> bool:
     west, south, east, north = outline.bounds
     count = 1 + int(outline.area / layout.rng.uniform(14, 30))
     placed = False
-    for index in range(count):
-        share = (index + 0.5) / count - 0.5
+    for share in evenly(count):
         along = (share * (east - west), 0) if east - west > north - south else (0, share * (north - south))
         placed |= _fix_overhead(layout, model, Pose(outline.centroid.x + along[0], outline.centroid.y + along[1]))
     return placed
@@ -90,13 +88,12 @@ def pendants(layout: Layout, anchor: str) -> bool:
         cord = block((-0.005, -0.005, height * 0.7), (0.005, 0.005, drop), "metal")
         rose = block((-0.04, -0.04, drop - 0.02), (0.04, 0.04, drop), "metal")
         model = replace(shade, piece="pendant", mesh=merged([shade.mesh, cord, rose]))
-        for index in range(count):
-            left = table.model.size[1] * ((index + 0.5) / count - 0.5)
-            placed |= _fix_overhead(layout, model, table.pose.moved(left=left))
+        for share in evenly(count):
+            placed |= _fix_overhead(layout, model, table.pose.moved(left=table.model.size[1] * share))
     return placed
 
 
-def wall_behind(layout: Layout, thing: Thing) -> Wall | None:
+def _wall_behind(layout: Layout, thing: Thing) -> Wall | None:
     for wall in layout.plan.walls:
         forward, left = wall.pose.offset(thing.pose)
         close = 0 < forward < thing.model.size[0] / 2 + 0.3 and abs(left) < wall.length / 2
@@ -107,7 +104,7 @@ def wall_behind(layout: Layout, thing: Thing) -> Wall | None:
 
 def _hang_anywhere(layout: Layout, model: Model, middle: Span, below: float = 0.08) -> Thing | None:
     rng, (depth, width, height) = layout.rng, model.size
-    for wall in walls_for(layout, width + 0.2):
+    for wall in layout.walls_for(width + 0.2):
         left = rng.uniform(-1, 1) * ((wall.length - width) / 2 - 0.1)
         bottom = rng.uniform(*middle) - height / 2
         view = wall.pose.moved(0.25, left, bottom - below).box(0.49, width + 0.12, height + below + 0.05)

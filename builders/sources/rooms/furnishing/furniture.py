@@ -1,50 +1,42 @@
-"""Steps that stand furniture on the floor. Each returns whether it placed anything.
+"""Steps that stand furniture on the floor.
 
-`piece` names what to place, and `anchor` the piece, already there, that it belongs with.
+`piece` names what to place, or is its model. `anchor` names the piece, already there, that it belongs with.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 import shapely
 
-from copasg_builders.sources.rooms.chance import Span, shuffled, sign, weighted
-from copasg_builders.sources.rooms.layout import GAP, Layout
-from copasg_builders.sources.rooms.plan import Wall
+from copasg_builders.sources.rooms.layout import GAP, TRIES, Layout
+from copasg_builders.sources.rooms.sampling import Span, evenly, shuffled, sign, weighted
 from copasg_builders.sources.rooms.shell import CURTAIN_DEPTH, TRIM
 from copasg_builders.sources.rooms.things import Model, Pose, Thing
 
 Where = Literal["anywhere", "middle", "corner"]
 WALL_GAP = TRIM + 0.004
-_TRIES = 30
 
 
 def at_wall(
     layout: Layout,
-    piece: str,
+    piece: str | Model,
     where: Where = "anywhere",
     access: float = 0.55,
     askew: float = 0.0,
     windowless: bool = False,
-) -> bool:
+) -> Thing | None:
     """With its back to a wall and `access` metres kept free in front; turned by up to `askew` degrees.
 
     `windowless` keeps it from under windows, for what will have a screen or a mirror above it.
     """
-    return stand_at_wall(layout, layout.stock.make(piece), where, access, askew, windowless) is not None
-
-
-def stand_at_wall(
-    layout: Layout, model: Model, where: Where, access: float, askew: float = 0.0, windowless: bool = False
-) -> Thing | None:
-    rng = layout.rng
+    rng, model = layout.rng, layout.stock.make(piece) if isinstance(piece, str) else piece
     turn = math.radians(rng.uniform(-askew, askew))
-    depth, width = turned_size(model, turn)
-    for attempt, wall in enumerate(walls_for(layout, width + 2 * WALL_GAP)):
+    depth, width = model.turned_size(turn)
+    for attempt, wall in enumerate(layout.walls_for(width + 2 * WALL_GAP)):
         play = (wall.length - width) / 2 - WALL_GAP
         shares = {"anywhere": rng.uniform(-1, 1), "middle": rng.triangular(-0.7, 0.7), "corner": sign(rng)}
-        left = play * shares[where if attempt < _TRIES * 0.7 else "anywhere"]
+        left = play * shares[where if attempt < TRIES * 0.7 else "anywhere"]
         if windowless and any(abs(left - other.left) < (width + other.width) / 2 for other in wall.openings):
             continue
         for gap in WALL_GAP, CURTAIN_DEPTH:
@@ -60,7 +52,7 @@ def fill_walls(layout: Layout, pieces: Mapping[str, float], cover: Span) -> bool
     for _ in range(5):
         standing = [thing.model for thing in layout.things if thing.rests and thing.pose.z < 0.05]
         if sum(model.size[0] * model.size[1] for model in standing if model.label != "rug") < wanted:
-            placed |= at_wall(layout, weighted(layout.rng, pieces), access=0.45)
+            placed |= at_wall(layout, weighted(layout.rng, pieces), access=0.45) is not None
     return placed
 
 
@@ -68,35 +60,31 @@ def opposite(layout: Layout, piece: str, anchor: str, distance: Span) -> bool:
     """Face to face with the anchor: against the far wall if that is within `distance`, or else out in the room."""
     rng, model = layout.rng, layout.stock.make(piece)
     for other in layout.find(anchor)[:1]:
-        for attempt in range(_TRIES):
+        for attempt in range(TRIES):
             start = other.pose.moved(left=rng.uniform(-0.025, 0.025) * attempt)
             sight = shapely.LineString([start[:2], start.moved(30)[:2]]) & layout.plan.outline.exterior
             if sight.is_empty:
                 continue
             reach = sight.distance(shapely.Point(start[:2])) - model.size[0] / 2 - rng.choice((0.04, CURTAIN_DEPTH))
             turn = 0.0
-            if reach > distance[1] or attempt > _TRIES * 0.7:
+            if reach > distance[1] or attempt > TRIES * 0.7:
                 reach, turn = min(reach - 0.7, rng.uniform(*distance)), rng.choice((0, rng.gauss(0, 0.15)))
             if reach > distance[0] and _stand_with_access(layout, model, start.moved(reach, turn=math.pi + turn), 0.3):
                 return True
     return False
 
 
-def in_the_open(layout: Layout, piece: str, margin: float) -> bool:
+def in_the_open(layout: Layout, piece: str | Model, margin: float) -> Thing | None:
     """With `margin` metres around it, as near the middle as it fits; mostly in line with the walls."""
-    return stand_in_the_open(layout, layout.stock.make(piece), margin) is not None
-
-
-def stand_in_the_open(layout: Layout, model: Model, margin: float) -> Thing | None:
-    rng, (depth, width, height) = layout.rng, model.size
+    rng, model = layout.rng, layout.stock.make(piece) if isinstance(piece, str) else piece
+    depth, width, height = model.size
     _, _, east, north = layout.plan.outline.bounds
-    for attempt in range(2 * _TRIES):
-        spread = 0.1 + attempt / _TRIES / 3
+    for attempt in range(2 * TRIES):
+        spread = 0.1 + attempt / TRIES / 3
         yaw = rng.randrange(4) * math.pi / 2 + (rng.uniform(-0.7, 0.7) if rng.random() < 0.15 else 0)
         pose = Pose(east * rng.uniform(-spread, spread), north * rng.uniform(-spread, spread), GAP, yaw)
-        if layout.is_open(pose.box(depth + 2 * margin, width + 2 * margin, min(height, 1))) and (
-            thing := layout.stand(model, pose)
-        ):
+        around = pose.box(depth + 2 * margin, width + 2 * margin, min(height, 1))
+        if layout.is_open(around) and (thing := layout.stand(model, pose)):
             return thing
     return None
 
@@ -106,7 +94,7 @@ def in_front(layout: Layout, piece: str, anchor: str, gap: Span) -> bool:
     for other in layout.find(anchor)[:1]:
         for _ in range(8):
             turn = rng.choice((0, rng.gauss(0, 0.04), rng.gauss(0, 0.25)))
-            reach = (other.model.size[0] + turned_size(model, turn)[0]) / 2 + rng.uniform(*gap)
+            reach = (other.model.size[0] + model.turned_size(turn)[0]) / 2 + rng.uniform(*gap)
             if layout.stand(model, other.pose.moved(reach, rng.gauss(0, 0.12), turn=turn)):
                 return True
     return False
@@ -118,7 +106,7 @@ def beside(layout: Layout, piece: str, anchor: str, most: int = 1) -> bool:
     for other in layout.find(anchor)[:1]:
         for side in shuffled(rng, (-1, 1)):
             turn = rng.choice((0, 0, rng.gauss(0, 0.1)))
-            depth, width = turned_size(model, turn)
+            depth, width = model.turned_size(turn)
             for forward in 0.0, CURTAIN_DEPTH:
                 left = side * ((other.model.size[1] + width) / 2 + rng.uniform(0.02, 0.12))
                 pose = other.pose.moved((depth - other.model.size[0]) / 2 + forward, left, turn=turn)
@@ -132,11 +120,12 @@ def gathered(layout: Layout, piece: str, anchor: str, most: int) -> bool:
     """Seats at the ends of a low table, turned toward it."""
     rng, model, placed = layout.rng, layout.stock.make(piece), 0
     for table in layout.find(anchor)[:1]:
-        for _ in range(_TRIES):
+        for _ in range(TRIES):
             bearing = sign(rng) * rng.uniform(0.7, 1.7)
             reach = (table.model.size[1] + model.size[0]) / 2 + rng.uniform(0.3, 0.7)
             pose = table.pose.moved(turn=bearing).moved(reach, turn=math.pi + rng.gauss(0, 0.2))
-            placed += placed < most and _stand_with_access(layout, model, pose, 0.2) is not None
+            if placed < most and _stand_with_access(layout, model, pose, 0.2):
+                placed += 1
     return placed > 0
 
 
@@ -147,11 +136,11 @@ def seats(layout: Layout, piece: str, anchor: str, around: bool = True) -> bool:
     for table in layout.find(anchor):
         depth, width, _ = table.model.size
         count = max(1, int(width / (model.size[1] + 0.16))) if around or piece == "stool" else 1
-        places = [(0.0, depth, width * ((index + 0.5) / count - 0.5) * 0.88) for index in range(count)]
+        places = [(0.0, depth, width * share * 0.88) for share in evenly(count)]
         if around or piece == "stool":
             places += [(math.pi, depth, left) for _, _, left in places]
-        if around:
-            places += [(side * math.pi / 2, width, 0.0) for side in (-1, 1)] * (count == 1 or rng.random() < 0.55)
+        if around and (count == 1 or rng.random() < 0.55):
+            places += [(side * math.pi / 2, width, 0.0) for side in (-1, 1)]
         for bearing, across, left in places:
             turn, pulled = math.pi + rng.gauss(0, disorder), rng.uniform(-0.1, 0.05) + abs(rng.gauss(0, disorder))
             edge = table.pose.moved(turn=bearing).moved(across / 2, left + rng.gauss(0, 0.1 * disorder))
@@ -178,20 +167,7 @@ def rug(layout: Layout, anchor: str, depth: Span, width: Span, forward: float = 
 
 def pillar(layout: Layout) -> bool:
     model = layout.stock.make("pillar", height=layout.plan.height - 2 * GAP)
-    return stand_at_wall(layout, model, layout.rng.choice(("corner", "anywhere")), 0) is not None
-
-
-def walls_for(layout: Layout, width: float) -> Iterator[Wall]:
-    """Walls to try for something that wide, longer ones more often."""
-    if walls := [wall for wall in layout.plan.walls if wall.length > width]:
-        yield from layout.rng.choices(walls, [wall.length for wall in walls], k=_TRIES)
-
-
-def turned_size(model: Model, turn: float) -> tuple[float, float]:
-    """The depth and width of the box around a model's box, once that is turned."""
-    depth, width, _ = model.size
-    cosine, sine = abs(math.cos(turn)), abs(math.sin(turn))
-    return depth * cosine + width * sine, width * cosine + depth * sine
+    return at_wall(layout, model, layout.rng.choice(("corner", "anywhere")), 0) is not None
 
 
 def _stand_with_access(layout: Layout, model: Model, pose: Pose, access: float) -> Thing | None:

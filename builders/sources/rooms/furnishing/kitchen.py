@@ -1,22 +1,16 @@
-"""Steps for fitted furniture: kitchen runs, islands and vanity units. Each returns whether it placed anything."""
+"""Steps for fitted furniture: kitchen runs, islands and vanity units."""
 
 from dataclasses import replace
 
 import numpy as np
 import shapely
 
-from copasg_builders.sources.rooms.chance import shuffled
-from copasg_builders.sources.rooms.furnishing.furniture import (
-    WALL_GAP,
-    at_wall,
-    in_the_open,
-    stand_at_wall,
-    stand_in_the_open,
-)
+from copasg_builders.sources.rooms.furnishing.furniture import WALL_GAP, at_wall, in_the_open
 from copasg_builders.sources.rooms.joinery import Style, base_unit, draw_style, wall_shelf, wall_unit
 from copasg_builders.sources.rooms.layout import Layout
 from copasg_builders.sources.rooms.meshes import merged, prism
 from copasg_builders.sources.rooms.plan import Wall
+from copasg_builders.sources.rooms.sampling import shuffled, sign
 from copasg_builders.sources.rooms.things import Model, Thing
 
 _DEPTH = 0.62
@@ -27,10 +21,10 @@ def fitted_kitchen(layout: Layout) -> bool:
     """A run of units along a long wall, often continued around a corner or on another wall, with cupboards above."""
     rng, style, walls = layout.rng, draw_style(layout.rng), layout.plan.walls
     first = max(walls, key=lambda wall: wall.length * rng.uniform(0.7, 1) - sum(o.bottom < 0.9 for o in wall.openings))
-    side = rng.choice((-1, 1))
+    side = sign(rng)
     around = walls[(walls.index(first) - side) % len(walls)]
-    wanted = ["counter", *shuffled(rng, ["sink", "oven"]), "counter", "fridge"]
-    wanted.insert(2, "counter")
+    near, far = shuffled(rng, ["sink", "oven"])
+    wanted = ["counter", near, "counter", far, "counter", "fridge"]
     wanted.insert(wanted.index("sink") + 1, rng.choice(("dishwasher", "dishwasher", "counter")))
     runs = {first: _run(layout, style, first, side, wanted, rng.uniform(2.6, 4.5))}
     for wall in around, *shuffled(rng, walls):
@@ -44,7 +38,7 @@ def fitted_kitchen(layout: Layout) -> bool:
             layout.keep_free(unit.pose.moved(depth / 2 + 0.35).box(0.7, width, 1.9))
             layout.walls[wall].model.piece = "kitchen wall"
             if unit.model.piece != "fridge":
-                lift = 0.2 * (unit.model.piece in ("oven", "sink unit"))
+                lift = 0.2 if unit.model.piece in ("oven", "sink unit") else 0.0
                 _cupboard_above(layout, style, wall, unit, bottom + lift, height - lift)
     return bool(layout.find("sink") and layout.find("oven"))
 
@@ -52,19 +46,19 @@ def fitted_kitchen(layout: Layout) -> bool:
 def island(layout: Layout) -> bool:
     rng = layout.rng
     model = base_unit(rng, draw_style(rng), "island", rng.uniform(0.7, 0.95), rng.uniform(1.1, 2.0))
-    return stand_in_the_open(layout, model, 0.8) is not None
+    return in_the_open(layout, model, 0.8) is not None
 
 
-def kitchen_table(layout: Layout) -> bool:
+def kitchen_table(layout: Layout) -> Thing | None:
     return in_the_open(layout, "kitchen table", 0.6) or at_wall(layout, "kitchen table", access=0)
 
 
 def washstand(layout: Layout) -> bool:
     """A standing basin, or a vanity unit with a sink let into its top."""
     if layout.rng.random() < 0.6:
-        return at_wall(layout, "basin", windowless=True)
+        return at_wall(layout, "basin", windowless=True) is not None
     unit, sink = _sink_unit(layout, draw_style(layout.rng), "vanity", 0.56)
-    placed = stand_at_wall(layout, unit, "anywhere", 0.6, windowless=True)
+    placed = at_wall(layout, unit, "anywhere", 0.6, windowless=True)
     return placed is not None and _let_in(layout, sink, placed)
 
 

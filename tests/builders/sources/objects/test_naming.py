@@ -102,6 +102,15 @@ def test_infinigens_fronts_panes_and_rooms(tmp_path):
     assert_allclose([room.floor, room.ceiling, (x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2], [0, 2.5, 12], atol=1e-6)
 
 
+@pytest.mark.parametrize("kind", ["solid", "two sheets"])
+def test_a_ceiling_whose_border_is_not_one_loop_gives_no_room(tmp_path, kind):
+    meshes = house()
+    sheet, faces = meshes["kitchen_0/0.ceiling"]
+    apart = np.vstack([sheet, np.add(sheet, (5, 0, 0))]), np.vstack([faces, faces + 4])
+    meshes["kitchen_0/0.ceiling"] = (np.add(CORNERS, (0, 0, 2.5)), BOX_FACES) if kind == "solid" else apart
+    assert read_scene(write_obj(tmp_path / "house.obj", meshes), "z", "m").rooms == ()
+
+
 def test_baked_transforms_leave_the_furnitures_front_unknown(tmp_path):
     path = write_obj(tmp_path / "house.obj", {**house(), "SofaFactory(1).spawn_asset(2)": (CORNERS, BOX_FACES)})
     _, _, south, _, sofa = read_scene(path, "z", "m").objects

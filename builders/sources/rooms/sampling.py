@@ -1,4 +1,4 @@
-"""Drawing from short lists and ranges."""
+"""Drawing from short lists and ranges, and spacing things evenly."""
 
 from collections.abc import Mapping, Sequence
 from random import Random
@@ -19,3 +19,8 @@ def shuffled(rng: Random, items: Sequence[Item]) -> list[Item]:
 
 def sign(rng: Random) -> int:
     return rng.choice((-1, 1))
+
+
+def evenly(count: int) -> list[float]:
+    """The middles of `count` equal parts of the range from -0.5 to 0.5."""
+    return [(index + 0.5) / count - 0.5 for index in range(count)]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copasg_builders.sources.rooms.contact import cast, level_areas, posed
+from copasg_builders.sources.rooms.contact import cast, level_areas
 from copasg_builders.sources.rooms.meshes import ModelMesh
 
 _LOWEST_HEADROOM = 0.09
@@ -29,7 +29,7 @@ def find_spots(rng: Random, mesh: ModelMesh, count: int) -> list[Spot]:
 
     Undersides, and the insides of solids and closed cupboards, drop out because they have no headroom or no way out.
     """
-    corners = posed(mesh.vertices, mesh.faces, 0.0, 0.0, 0.0, 0.0)
+    corners = mesh.corners
     areas = level_areas(corners, 0.999)
     if not areas.any():
         return []

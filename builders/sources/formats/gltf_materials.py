@@ -14,7 +14,7 @@ _LUX_OF_WHITE = 683.0
 """Exporters write watts times 683, the luminous efficacy that the lights extension names."""
 
 
-class Looks:
+class Materials:
     """The materials of one document, each made once so that meshes share them."""
 
     def __init__(self, document: Document) -> None:

@@ -1,7 +1,7 @@
 """The dataset card, README.md. Its header is also what makes `load_dataset` work on the folder."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from importlib.resources import files
@@ -11,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from copasg_datasets.markdown import markdown_table
 from copasg_datasets.predicates import PREDICATES
 from copasg_datasets.storage.layout import CONFIGS, FORMAT, digest
 from copasg_datasets.storage.statistics import DISTANCE_BANDS, Statistics
@@ -44,18 +45,19 @@ def card_text(splits: Mapping[str, Statistics], content: str, settings: Mapping[
     for statistics in splits.values():
         total += statistics
     columns = {**splits, "all": total}
-    counts = {
-        "Scenes": [f"{s.scenes:,}" for s in columns.values()],
-        "Views": [f"{s.views:,}" for s in columns.values()],
-        "Visible objects a view": [f"{s.objects_per_view:.1f}" for s in columns.values()],
-        "Ordered pairs": [f"{s.pairs:,}" for s in columns.values()],
-        "Pair coverage": [f"{s.coverage:.1%}" for s in columns.values()],
-        "Relations": [f"{s.stored.total():,}" for s in columns.values()],
-    }
-    predicates = {
-        f"`{name}`": [f"{s.positive[name]:,} of {s.stored[name]:,}" for s in columns.values()] for name in PREDICATES
-    }
-    bands = {BAND_NAMES[band]: [f"{s.bands[band]:,}" for s in columns.values()] for band in DISTANCE_BANDS}
+    head, parts = ["", *map(_plain, columns)], columns.values()
+    counts = [
+        ["Scenes", *(f"{part.scenes:,}" for part in parts)],
+        ["Views", *(f"{part.views:,}" for part in parts)],
+        ["Visible objects a view", *(f"{part.objects_per_view:.1f}" for part in parts)],
+        ["Ordered pairs", *(f"{part.pairs:,}" for part in parts)],
+        ["Pair coverage", *(f"{part.coverage:.1%}" for part in parts)],
+        ["Relations", *(f"{part.stored.total():,}" for part in parts)],
+    ]
+    predicates = [
+        [f"`{name}`", *(f"{part.positive[name]:,} of {part.stored[name]:,}" for part in parts)] for name in PREDICATES
+    ]
+    bands = [[BAND_NAMES[band], *(f"{part.bands[band]:,}" for part in parts)] for band in DISTANCE_BANDS]
     labels = [f"{_plain(label)} ({count:,})" for label, count in total.labels.most_common(LISTED_LABELS)]
     if len(total.labels) > LISTED_LABELS:
         labels.append(f"and {len(total.labels) - LISTED_LABELS:,} more")
@@ -65,10 +67,10 @@ def card_text(splits: Mapping[str, Statistics], content: str, settings: Mapping[
         source=_plain(settings["source"]),
         seed=settings["seed"],
         credit=settings["credit"],
-        counts=_table(columns, counts),
+        counts=markdown_table(head, counts),
         figure=f"![Relations by predicate and split]({FIGURE})\n\n" if figure else "",
-        predicates=_table(columns, predicates),
-        bands=_table(columns, bands),
+        predicates=markdown_table(head, predicates),
+        bands=markdown_table(head, bands),
         labels=", ".join(labels),
     )
     return body + _seal(body)
@@ -108,12 +110,6 @@ def _plain(text: str) -> str:
     return re.sub(r"[^\w ]|_", lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
 
 
-def _table(columns: Iterable[str], rows: Mapping[str, list[str]]) -> str:
-    names = [_plain(name) for name in columns]
-    lines = [["", *names], ["---", *["--:"] * len(names)], *([name, *cells] for name, cells in rows.items())]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
 def plot_predicates(splits: Mapping[str, Statistics], path: Path) -> None:
     """Save bar charts of the relations in each split, with `next_to` in its distance bands."""
     from matplotlib.figure import Figure
@@ -123,13 +119,12 @@ def plot_predicates(splits: Mapping[str, Statistics], path: Path) -> None:
     names = [*angles, *(BAND_NAMES[band] for band in bands), "on"]
     figure = Figure(figsize=(max(1.6 + 3.3 * len(splits), 7.5), 5), dpi=110, layout="constrained")
     for axes, (split, counts) in zip(figure.subplots(1, len(splits), sharey=True, squeeze=False)[0], splits.items()):
-        axes.barh(range(10), [counts.stored[name] for name in angles], color="#b5cde6", label="stored angle")
+        stored, distances = [counts.stored[name] for name in angles], [counts.bands[band] for band in bands]
+        axes.barh(range(10), stored, color="#b5cde6", label="stored angle")
         axes.barh(range(10), [counts.positive[name] for name in angles], color="#2b6cb0", label="at most 10°")
-        axes.barh(range(10, 15), [counts.bands[band] for band in bands], color="#e8963a", label="next_to, in metres")
+        axes.barh(range(10, 15), distances, color="#e8963a", label="next_to, in metres")
         axes.barh(15, counts.stored["on"], color="#3c9a5f", label="support")
-        for row, count in enumerate(
-            [*map(counts.stored.__getitem__, angles), *map(counts.bands.__getitem__, bands), counts.stored["on"]]
-        ):
+        for row, count in enumerate([*stored, *distances, counts.stored["on"]]):
             axes.annotate(f"{count:,}", (count, row), (3, 0), textcoords="offset points", va="center", fontsize=8)
         axes.set_title(f"{split} ({counts.views:,} views)", fontsize=11)
         axes.set_yticks(range(len(names)), names)

@@ -1,20 +1,27 @@
-"""The files of a Space that runs the photo page.
+"""Publishing a Space that runs the photo page.
 
 copasg is on no package index, so the Space carries the source of the packages that the page imports.
 """
 
+import json
 import re
 import sys
 from importlib.metadata import requires, version
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import gradio
 
-from copasg_models.checkpoints import SEGMENTER, TRAINED, release_folder
-from copasg_models.hub import Contents, Files, push_app
+from copasg_datasets.errors import InputError
+from copasg_datasets.files import read_json
+from copasg_datasets.repositories import Contents, Files
+from copasg_datasets.uploading import log_in, upload
+from copasg_models.checkpoints import RELEASED, SEGMENTER, TRAINED, release_folder
+from copasg_models.hub import find_folder
 from copasg_models.inference.object_finders import load_finder
+from copasg_models.model_repository import model_contents
 
 SOURCES = {
     "copasg_viewer": [
@@ -28,6 +35,9 @@ SOURCES = {
 }
 # Of our dependencies, the large ones that only scenes, questions and training use.
 _NOT_NEEDED = ("ladybug", "py-rattler", "tensorboard", "trimesh")
+_WEIGHTS = re.compile(
+    r"(\w*config|tokenizer|vocab|special_tokens_map)\.json|merges\.txt|model[\w-]*\.safetensors(\.index\.json)?"
+)
 
 _APP = '''"""The photo page of copasg, as `copasg push --space` wrote it."""
 
@@ -50,27 +60,58 @@ with serving(app, int(os.environ.get("GRADIO_SERVER_PORT", 7860)), host) as addr
 '''
 
 
-def push_space(model: str | Path, repo_id: str, segmenter: str | None = None, **options: Any) -> str:
-    """Publish the photo page, and return its address. The `options` are those of `push_to_hub`.
+def push_space(model: str | Path, repo_id: str, segmenter: str | None, private: bool, progress: bool) -> str:
+    """Publish the photo page as `push_to_hub` would a model, and return its address.
 
     A `segmenter` in a folder goes with it, and one on the Hub by its id.
     """
     if segmenter:
         load_finder(segmenter)
-    folder = Path(segmenter) if segmenter and Path(segmenter).is_dir() else None
-    return push_app(model, repo_id, _contents("segmenter" if folder else segmenter), folder, **options)
+    config = find_folder(model) / "config.json"
+    settings = read_json(config) if config.is_file() else {}
+    if settings.get("modality") != "rgb" or "predicates" not in settings:
+        raise InputError(f"A Space needs a model of relations that takes photos, such as {RELEASED[0]}, not {model}.")
+    api, repo_id = log_in(repo_id, None)
+    with TemporaryDirectory(prefix="copasg-") as scratch:
+        weights = _weights(config.parent, "model", repo_id, scratch)
+        if segmenter and Path(segmenter).is_dir():
+            weights |= _weights(Path(segmenter), "segmenter", repo_id, scratch)
+            segmenter = "segmenter"
+        return upload(api, repo_id, _contents(weights, segmenter), private, progress)
 
 
-def _contents(segmenter: str | None) -> Contents:
+def _contents(weights: Files, segmenter: str | None) -> Contents:
     # The default way of finding objects uses the released segmenter for walls and floors.
-    contents = _matching(release_folder(SEGMENTER), ["*config.json", TRAINED], f"copasg_model_cards/{SEGMENTER}")
+    app = _matching(release_folder(SEGMENTER), ["*config.json", TRAINED], f"copasg_model_cards/{SEGMENTER}")
     for package, patterns in SOURCES.items():
-        contents |= _matching(Path(str(files(package))), patterns, package)
-    contents["requirements.txt"] = _requirements().encode()
-    contents["app.py"] = _APP.format(segmenter=segmenter).encode()
+        app |= _matching(Path(str(files(package))), patterns, package)
+    app["requirements.txt"] = _requirements().encode()
+    app["app.py"] = _APP.format(segmenter=segmenter).encode()
     card = files("copasg_viewer").joinpath("space_card.md").read_text("utf-8")
     card = card.format(gradio=gradio.__version__, python="{}.{}".format(*sys.version_info), copasg=version("copasg"))
-    return Contents("space", card, contents, stale=r"(copasg_\w+|model|segmenter)/.+", sdk="gradio")
+    return Contents("space", card, weights | app, stale=r"(copasg_\w+|model|segmenter)/.+", sdk="gradio")
+
+
+def _weights(folder: Path, prefix: str, repo_id: str, scratch: str) -> Files:
+    """A model of ours or of `transformers`, without the code and the card, which an app has no use for."""
+    if read_json(folder / "config.json").get("model_type", "").startswith("copasg"):
+        found = model_contents(folder, repo_id, Path(scratch, prefix)).files
+    else:
+        found = {path.name: path for path in folder.iterdir()}
+    kept = {name: found[name] for name in sorted(found) if _WEIGHTS.fullmatch(name)}
+    if not any(name.endswith(".safetensors") for name in kept):
+        raise InputError(
+            f"{folder} has no model.safetensors. Load the model, and save it again with `save_pretrained`."
+        )
+    for name, file in kept.items():
+        if name.endswith("config.json") and isinstance(file, Path):
+            kept[name] = json.dumps(json.loads(file.read_bytes(), object_hook=_without_paths), indent=2).encode()
+    return {f"{prefix}/{name}": file for name, file in kept.items()}
+
+
+def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
+    """`transformers` notes the folder that each part was loaded from."""
+    return {key: value for key, value in settings.items() if not key.endswith("name_or_path")}
 
 
 def _requirements() -> str:

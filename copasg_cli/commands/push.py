@@ -19,16 +19,22 @@ def run(args: argparse.Namespace) -> None:
     if args.segmenter and not args.space:
         raise InputError("--segmenter is for --space.")
 
-    from transformers.utils import logging
+    from huggingface_hub.utils import disable_progress_bars
 
-    from copasg_models.hub import push_to_hub
+    from copasg_datasets.storage.publishing import is_dataset, push_dataset
 
-    if not (progress := sys.stderr.isatty()):
-        logging.disable_progress_bar()
+    private, progress = not args.public, sys.stderr.isatty()
+    if not progress:
+        # `transformers` follows suit when it is imported.
+        disable_progress_bars()
     if args.space:
         with needing("A Space"):
             from copasg_viewer.space import push_space
-        url = push_space(args.path, args.repo_id, args.segmenter, private=not args.public, progress=progress)
+        url = push_space(args.path, args.repo_id, args.segmenter, private=private, progress=progress)
+    elif is_dataset(args.path):
+        url = push_dataset(args.path, args.repo_id, private, progress)
     else:
-        url = push_to_hub(args.path, args.repo_id, private=not args.public, progress=progress)
+        from copasg_models.hub import push_to_hub
+
+        url = push_to_hub(args.path, args.repo_id, private=private, progress=progress)
     print(f"Pushed {args.path} to {url} ({'public' if args.public else 'private'}).")

@@ -8,21 +8,6 @@ from huggingface_hub import HfApi
 from .errors import InputError
 
 
-def open_repository(api: HfApi, repo_id: str, repo_type: str, private: bool, sdk: str | None = None) -> str:
-    """Create a repository, or accept one that is as private as asked, and return its address.
-
-    The Hub ignores `private` for one that exists. Changing it would hide or expose its whole history, so we never do.
-    """
-    url = api.create_repo(repo_id, repo_type=repo_type, private=private, exist_ok=True, space_sdk=sdk)
-    if bool(api.repo_info(url.repo_id, repo_type=repo_type).private) == private:
-        return str(url)
-    state, advice = ("public", "Pass --public") if private else ("private", "Leave out --public")
-    raise InputError(
-        f"{url.repo_id} exists and is {state}, so nothing was uploaded.\n"
-        f"{advice} (in Python, private=False), name another repository, or change it at {url}/settings."
-    )
-
-
 class PrivateByDefault:
     """Goes before a `transformers` class among the bases."""
 
@@ -36,6 +21,17 @@ class PrivateByDefault:
 
 
 def _checked(repo_id: str, options: dict[str, Any]) -> dict[str, Any]:
-    private = options.get("private") is not False
-    open_repository(HfApi(token=options.get("token")), repo_id, "model", private)
-    return options | {"private": private}
+    """The options with `private` set, once there is a repository that is as private as asked.
+
+    The Hub ignores `private` for one that exists. Changing it would hide or expose its whole history, so we never do.
+    This is the rule of `copasg_datasets.uploading`, which a checkpoint cannot import.
+    """
+    api, private = HfApi(token=options.get("token")), options.get("private") is not False
+    url = api.create_repo(repo_id, repo_type="model", private=private, exist_ok=True)
+    if bool(api.repo_info(url.repo_id, repo_type="model").private) == private:
+        return options | {"private": private}
+    state, advice = ("public", "Pass --public") if private else ("private", "Leave out --public")
+    raise InputError(
+        f"{url.repo_id} exists and is {state}, so nothing was uploaded.\n"
+        f"{advice} (in Python, private=False), name another repository, or change it at {url}/settings."
+    )

@@ -18,7 +18,7 @@ from tests.support.building import build_here, contents, room
 from tests.support.hub_client import push, rows
 from tests.support.hub_server import Hub
 
-SMALL_COMMITS = {"copasg_models.hub.FILES_PER_COMMIT": 4}
+SMALL_COMMITS = {"copasg_datasets.uploading.FILES_PER_COMMIT": 4}
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +99,18 @@ def test_a_dataset_comes_back_with_the_same_rows(hub, user, dataset):
         assert user(rows, "lab/rooms", config, streaming=True) == expected
 
 
+def test_pushing_a_dataset_never_imports_torch(hub, builds, tmp_path):
+    with client(hub, tmp_path) as newcomer:
+        assert newcomer(push, builds / "small", "lab/light")[0] == 0
+        assert not {"torch", "transformers"} & newcomer(hub_client.imported)
+
+
+def test_push_to_hub_takes_a_dataset_as_the_command_does(hub, user, builds):
+    assert user(hub_client.push_in_python, builds / "small", "called") == f"{hub.url}/datasets/lab/called"
+    repo = hub.repos["dataset", "lab/called"]
+    assert repo.private and shards(repo.files) == shards(contents(builds / "small"))
+
+
 def test_a_smaller_rebuild_leaves_no_stale_shard_and_keeps_other_files(hub, user, builds):
     user(push, builds / "large", "lab/shrinks")
     repo = hub.repos["dataset", "lab/shrinks"]
@@ -158,7 +170,7 @@ def test_1200_scenes_go_in_commits_that_the_hub_takes(hub, user, builds, tmp_pat
     assert b"unfinished" not in repo.files["README.md"]
     assert user(push, builds / "small", "lab/many")[0] == 0
     assert shards(repo.files) == shards(contents(builds / "small"))
-    code, output = user(push, folder, "lab/many", patches={"copasg_models.hub.MOST_SCENES": 1199})
+    code, output = user(push, folder, "lab/many", patches={"copasg_datasets.storage.publishing.MOST_SCENES": 1199})
     assert code == 2 and "has 1,200" in output
 
 
@@ -238,6 +250,14 @@ def test_the_methods_of_transformers_are_private_too(hub, user, checkpoint, part
     assert hidden.private and not shown.private and len(hidden.commits) == len(shown.commits) == 1
     with pytest.raises(InputError, match="is public"):
         user(hub_client.push_with_method, checkpoint[0], part, f"lab/open-{part}")
+
+
+def test_a_checkpoints_own_code_refuses_in_the_words_of_the_command(user, checkpoint):
+    user(hub_client.push_with_method, checkpoint[0], "config", "lab/shown", private=False)
+    with pytest.raises(InputError, match="is public") as refusal:
+        user(hub_client.push_with_method, checkpoint[0], "config", "lab/shown")
+    code, output = user(push, checkpoint[0], "lab/shown")
+    assert code == 2 and output.endswith(f"copasg: {refusal.value}\n")
 
 
 @pytest.mark.parametrize("by_folder", [False, True])

@@ -46,6 +46,16 @@ def push(*arguments, token=TOKEN, patches=None):
         mock.patch.stopall()
 
 
+def push_in_python(path, repo_id):
+    from copasg_models.hub import push_to_hub
+
+    return push_to_hub(path, repo_id, progress=False)
+
+
+def imported():
+    return set(sys.modules)
+
+
 def rows(name, config, streaming=False):
     """Each split's rows, with images as bytes."""
     import datasets

@@ -23,7 +23,7 @@ def closest(word: str, choices: Collection[str], count: int = 3) -> str:
 
 def loaded(given: Any, noun: str) -> tuple[Any, str]:
     """The content of a JSON file, or a value that is given in its place; and its path or `noun`, for messages."""
-    return (read_json(given), str(given)) if isinstance(given, str | os.PathLike) else (given, noun)
+    return (read_json(os.fspath(given)), str(given)) if isinstance(given, str | os.PathLike) else (given, noun)
 
 
 def fields(entry: Any, keys: tuple[str, ...], where: str, example: str) -> dict[str, Any]:

@@ -14,6 +14,11 @@ from .camera_geometry import dot, fourfold
 from .layers import squash
 
 PAIR_FEATURES = 73
+SIDES, TOP, BOTTOM = slice(4), 4, 5
+OPPOSITE = [2, 3, 0, 1, BOTTOM, TOP]
+"""A box's six faces, in the order of `face_directions`, and the one that lies opposite each."""
+_AHEAD, _BEHIND = [0, 1, TOP], [2, 3, BOTTOM]
+"""The faces at the two ends of each of a box's own axes."""
 _VIEW_DIRECTIONS = ((0.0, -1.0), (0.0, 1.0), (-1.0, 0.0), (1.0, 0.0))
 """Of view_front, view_behind, view_left and view_right."""
 _SQUARE = 0.015
@@ -45,12 +50,12 @@ class Boxes:
     @property
     def halves(self) -> Tensor:
         """(B, N, 3) half sizes along the axis, across it, and up."""
-        return ((self.reach[..., [0, 1, 4]] + self.reach[..., [2, 3, 5]]) / 2).clamp(min=0.002)
+        return ((self.reach[..., _AHEAD] + self.reach[..., _BEHIND]) / 2).clamp(min=0.002)
 
     @property
     def centres(self) -> Tensor:
         """(B, N, 3)."""
-        along, across, up = ((self.reach[..., [0, 1, 4]] - self.reach[..., [2, 3, 5]]) / 2).unbind(-1)
+        along, across, up = ((self.reach[..., _AHEAD] - self.reach[..., _BEHIND]) / 2).unbind(-1)
         x, y = self.axis.unbind(-1)
         return torch.stack([along * x - across * y, along * y + across * x, up], dim=-1)
 
@@ -62,7 +67,7 @@ def relate_boxes(boxes: Boxes) -> tuple[Tensor, Tensor, Tensor]:
     angle there is no relation. The first guess is for faces square to the direction, the second for slanted ones.
     """
     centres, halves = boxes.centres, boxes.halves
-    sides = face_directions(boxes.axis)[..., :4, :2].permute(2, 0, 1, 3)
+    sides = face_directions(boxes.axis)[..., SIDES, :2].permute(2, 0, 1, 3)
     of_view = sides.new_tensor(_VIEW_DIRECTIONS)[:, None, None].expand_as(sides)
     along = torch.cat([sides, of_view])[:, :, None]
     across = torch.stack([-along[..., 1], along[..., 0]], dim=-1)
@@ -84,12 +89,12 @@ def relate_boxes(boxes: Boxes) -> tuple[Tensor, Tensor, Tensor]:
     squared = (gaps[:4].relu() ** 2).sum(0)
     squared = squared.maximum(squared.mT)
     level, distance = (squared + _SOFT**2).sqrt(), (squared + apart_upward**2 + _SOFT**2).sqrt() - _SOFT
-    depths = 2 * halves[..., 2] * boxes.recess[..., 4:].permute(2, 0, 1)
+    depths = 2 * halves[..., 2] * boxes.recess[..., TOP:].permute(2, 0, 1)
     lifts = rises + depths.flip(0)[..., None] + depths[:, :, None]
     upright, plain = torch.atan2(level, lifts + 2 * _SOFT), torch.atan2(level, rises + 2 * _SOFT).detach()
 
     first, second = torch.cat([square[:4], upright, square[4:]]), torch.cat([slanted[:4], plain, slanted[4:]])
-    ends = boxes.reach[..., 4:].permute(2, 0, 1)
+    ends = boxes.reach[..., TOP:].permute(2, 0, 1)
     lengths = [gaps, gaps[:4].mT, forward, beside[[0, 1, 4, 6]], rises, lifts, ends[..., None] - ends[:, :, None]]
     lengths += [ahead[[0, 1, 5, 7]], level[None], distance[None], gaps[:4].amax(0, keepdim=True)]
     with torch.no_grad():

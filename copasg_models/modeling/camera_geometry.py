@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from .descriptors import Point
+
 
 def dot(first: Tensor, second: Tensor) -> Tensor:
     """The dot product along a short last axis, with broadcasting."""
@@ -19,7 +21,7 @@ def dot(first: Tensor, second: Tensor) -> Tensor:
 def rays_of(points: Tensor, intrinsics: Tensor) -> Tensor:
     """(B, N, P, 3) rays with z = 1 in the camera's frame, from (B, N, P, 9) points and (B, 4) intrinsics."""
     focal, centre = intrinsics[:, None, None].chunk(2, dim=-1)
-    return torch.cat([(points[..., :2] - centre) / focal, torch.ones_like(points[..., :1])], dim=-1)
+    return torch.cat([(points[..., Point.UV] - centre) / focal, torch.ones_like(points[..., :1])], dim=-1)
 
 
 def normals_of(points: Tensor, rays: Tensor, intrinsics: Tensor) -> Tensor:
@@ -27,8 +29,9 @@ def normals_of(points: Tensor, rays: Tensor, intrinsics: Tensor) -> Tensor:
 
     On a plane n · X = d, the inverse depth is n · ray / d, so its slopes are the normal's first two components.
     """
-    slopes = points[..., 5:7] * intrinsics[:, None, None, :2]
-    return -normalize(torch.cat([slopes, 1 - dot(slopes, rays[..., :2])[..., None]], dim=-1), dim=-1) * points[..., 7:8]
+    slopes = points[..., Point.SLOPES] * intrinsics[:, None, None, :2]
+    away = torch.cat([slopes, 1 - dot(slopes, rays[..., :2])[..., None]], dim=-1)
+    return -normalize(away, dim=-1) * points[..., Point.HAS_SLOPE, None]
 
 
 def level_axes(up: Tensor) -> Tensor:

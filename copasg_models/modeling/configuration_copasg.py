@@ -47,9 +47,8 @@ class BackboneConfig(PrivateByDefault, PreTrainedConfig):
         if self.modality not in ("rgb", "depth"):
             raise InputError(f"`modality` must be 'rgb' or 'depth', not {self.modality!r}.")
         if unknown := sorted(set(self.loss_weights) - set(self.default_loss_weights)):
-            raise InputError(
-                f"There is no loss {unknown[0]!r}. The losses are: {', '.join(self.default_loss_weights)}."
-            )
+            known = ", ".join(self.default_loss_weights)
+            raise InputError(f"There is no loss {unknown[0]!r}. The losses are: {known}.")
         if self.width % (4 * self.heads):
             raise InputError(f"`width` must be a multiple of four times `heads`, and {self.width} is not.")
         self.loss_weights = self.default_loss_weights | self.loss_weights
@@ -166,6 +165,22 @@ class VCTreeConfig(ContextConfig):
     }
 
 
+class BoxesConfig(SceneGraphConfig):
+    """The baseline that sees only the objects' 2D boxes. It has no backbone."""
+
+    model_type = "copasg_boxes"
+
+    backbone_name: str | None = None
+    pair_width: int = 128
+
+    default_loss_weights: ClassVar[dict[str, float]] = {
+        **SceneGraphConfig.default_loss_weights,
+        "flags": 4.0,
+        "angle_error": 4.0,
+        "distance_error": 1.0,
+    }
+
+
 class OnePassConfig(SceneGraphConfig):
     """Widths of a patch, a point, an object and a pair, and the number of blocks in each round among the objects.
 
@@ -187,10 +202,7 @@ class OnePassConfig(SceneGraphConfig):
     mirror_average: bool = True
 
     default_loss_weights: ClassVar[dict[str, float]] = {
-        **SceneGraphConfig.default_loss_weights,
-        "flags": 4.0,
-        "angle_error": 4.0,
-        "distance_error": 1.0,
+        **BoxesConfig.default_loss_weights,
         "gravity": 3.0,
         "focal": 1.0,
         "camera_height": 0.5,
@@ -200,20 +212,4 @@ class OnePassConfig(SceneGraphConfig):
         "facing": 0.5,
         "extent": 1.0,
         "doubt": 0.1,
-    }
-
-
-class BoxesConfig(SceneGraphConfig):
-    """The baseline that sees only the objects' 2D boxes. It has no backbone."""
-
-    model_type = "copasg_boxes"
-
-    backbone_name: str | None = None
-    pair_width: int = 128
-
-    default_loss_weights: ClassVar[dict[str, float]] = {
-        **SceneGraphConfig.default_loss_weights,
-        "flags": 4.0,
-        "angle_error": 4.0,
-        "distance_error": 1.0,
     }

@@ -8,16 +8,28 @@ from PIL import Image
 
 SILHOUETTE = 8
 """A mask is summed up in so many rows and columns over its box."""
-POINT_FIELDS = ("u", "v", "outline", "cut", "log_depth", "slope_u", "slope_v", "has_slope", "step")
-"""`outline`: the point is an extreme of its object. `cut`: it lies at the image's edge. The slopes are those of the
-inverse depth, over the inverse depth. `step` is negative where something nearer hides the object's next pixel."""
-BORDER_FIELDS = ("length", "toward_u", "toward_v", "least_gap", "contact", "behind")
-"""Of the border that two masks share. `toward` points from subject to object; the last three need depth."""
 
 _MOST_CANDIDATES = 1500
 _SLOPE_STEP = 3
 _RIM = 3
 """By about so many pixels a drawn or predicted mask may be off."""
+
+
+class Point:
+    """The channels of a point.
+
+    OUTLINE: it is an extreme of its object. CUT: it lies at the image's edge. The slopes are those of the inverse
+    depth, over the inverse depth. STEP is negative where something nearer hides the object's next pixel.
+    """
+
+    U, V, OUTLINE, CUT, LOG_DEPTH, SLOPE_U, SLOPE_V, HAS_SLOPE, STEP = CHANNELS = range(9)
+    UV, SLOPES = slice(U, V + 1), slice(SLOPE_U, SLOPE_V + 1)
+
+
+class Border:
+    """The channels of the border of two masks. TOWARD points from subject to object; the last three need depth."""
+
+    LENGTH, TOWARD_U, TOWARD_V, LEAST_GAP, CONTACT, BEHIND = CHANNELS = range(6)
 
 
 def describe(
@@ -44,14 +56,14 @@ def describe(
     for index in range(count):
         pixels = order[starts[index] : starts[index + 1]]
         if depth is not None:
-            _without_strays(depth.ravel(), pixels, near_rim)
+            _erase_strays(depth.ravel(), pixels, near_rim)
         rim = pixels[edge[pixels]]
         columns = rim % width
         left, top, right, bottom = columns.min(), rim[0] // width, columns.max() + 1, rim[-1] // width + 1
         boxes[index] = left, top, right, bottom
         crop = Image.fromarray((ids[top:bottom, left:right] == index + 1).view(np.uint8) * np.uint8(255))
         silhouettes[index] = np.asarray(crop.resize((SILHOUETTE, SILHOUETTE), Image.Resampling.BOX)) / 255
-        chosen[index] = _choose_points(pixels, rim, depth, width, unit, directions, inner)
+        chosen[index] = _choose_points(pixels, rim, depth, ids.shape, directions, inner)
     return {
         "frame": np.array([width, height], np.float32) / (2 * unit),
         "boxes": (boxes - np.array([width, height] * 2, np.float32) / 2) / unit,
@@ -66,24 +78,20 @@ def describe(
 def pixels_of(points: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of (..., 9) `points` in the (H, W) image that they came from."""
     unit = max(shape) / 2
-    return (points[..., 1] * unit + shape[0] / 2).astype(int), (points[..., 0] * unit + shape[1] / 2).astype(int)
+    rows, columns = points[..., Point.V] * unit + shape[0] / 2, points[..., Point.U] * unit + shape[1] / 2
+    return rows.astype(int), columns.astype(int)
 
 
 def _edges(ids: np.ndarray, width: int) -> np.ndarray:
     """(H, W) whether a pixel lies within about `width` pixels of its mask's rim."""
-    edge, inner, before, after = (
-        np.ones(ids.shape, bool),
-        slice(width, -width),
-        slice(-2 * width),
-        slice(2 * width, None),
-    )
-    edge[inner, inner] = False
-    for neighbour in (ids[before, inner], ids[after, inner], ids[inner, before], ids[inner, after]):
-        edge[inner, inner] |= ids[inner, inner] != neighbour
+    inner, before, after = np.s_[width:-width, : -2 * width, 2 * width :]
+    neighbours = ids[before, inner], ids[after, inner], ids[inner, before], ids[inner, after]
+    edge = np.ones(ids.shape, bool)
+    edge[inner, inner] = np.any([ids[inner, inner] != neighbour for neighbour in neighbours], axis=0)
     return edge
 
 
-def _without_strays(depth: np.ndarray, pixels: np.ndarray, near_rim: np.ndarray) -> None:
+def _erase_strays(depth: np.ndarray, pixels: np.ndarray, near_rim: np.ndarray) -> None:
     """Erase, in the flat `depth`, those of an object's `pixels` that lie far before or behind its whole interior.
 
     Real masks spill a little onto the background, and one such pixel would stretch the object across the room.
@@ -118,15 +126,10 @@ def _directions(count: int, in_space: bool) -> np.ndarray:
 
 
 def _choose_points(
-    pixels: np.ndarray,
-    rim: np.ndarray,
-    depth: np.ndarray | None,
-    width: int,
-    unit: float,
-    directions: np.ndarray,
-    inner: int,
+    pixels: np.ndarray, rim: np.ndarray, depth: np.ndarray | None, shape: tuple, directions: np.ndarray, inner: int
 ) -> np.ndarray:
     """One object's extremes along `directions`, then `inner` pixels spread evenly over it, as flat indices."""
+    (height, width), unit = shape, max(shape) / 2
     candidates, distances = rim, np.ones(len(rim), np.float32)
     if depth is not None:
         pixels = pixels[:: len(pixels) // _MOST_CANDIDATES + 1]
@@ -137,7 +140,7 @@ def _choose_points(
         distances = depth.ravel()[candidates]
     rows, columns = np.divmod(candidates, width)
     # Any focal length will do here: stretching space keeps the corners of a shape its corners.
-    middle = (width / 2, 0 if depth is None else len(depth) / 2)
+    middle = (width / 2, 0 if depth is None else height / 2)
     rays = np.stack([(columns - middle[0]) / unit, (rows - middle[1]) / unit, np.ones(len(rows))], dtype=np.float32)
     extremes = candidates[(directions.T @ (rays * distances)).argmax(axis=1)]
     # Bands from left to right, and in each a height from the golden-ratio sequence.
@@ -161,10 +164,11 @@ def _describe_points(chosen: np.ndarray, ids: np.ndarray, depth: np.ndarray | No
     height, width = ids.shape
     unit = max(height, width) / 2
     rows, columns = np.divmod(chosen, width)
-    points = np.zeros((*chosen.shape, len(POINT_FIELDS)), np.float32)
-    points[..., 0], points[..., 1] = (columns + 0.5 - width / 2) / unit, (rows + 0.5 - height / 2) / unit
-    points[:, :outline, 2] = 1
-    points[..., 3] = (np.minimum(rows, height - 1 - rows) < 2) | (np.minimum(columns, width - 1 - columns) < 2)
+    points = np.zeros((*chosen.shape, len(Point.CHANNELS)), np.float32)
+    points[..., Point.U] = (columns + 0.5 - width / 2) / unit
+    points[..., Point.V] = (rows + 0.5 - height / 2) / unit
+    points[:, :outline, Point.OUTLINE] = 1
+    points[..., Point.CUT] = (np.minimum(rows, height - 1 - rows) < 2) | (np.minimum(columns, width - 1 - columns) < 2)
     if depth is None or not chosen.size:
         return points
 
@@ -172,29 +176,27 @@ def _describe_points(chosen: np.ndarray, ids: np.ndarray, depth: np.ndarray | No
         """The depth at an offset, NaN where there is none, and whether the same object is there."""
         row, column = np.clip(rows + down, 0, height - 1), np.clip(columns + right, 0, width - 1)
         inside = (row == rows + down) & (column == columns + right)
-        return np.where(inside & (depth[row, column] > 0), depth[row, column], np.nan), ids[row, column] == ids[
-            rows, columns
-        ]
+        there = depth[row, column]
+        return np.where(inside & (there > 0), there, np.nan), ids[row, column] == ids[rows, columns]
 
     here = depth[rows, columns]
     # An object without any depth is most often glass or a mirror, at the far side of what was measured.
     here = np.where(here > 0, here, np.quantile(here[here > 0], 0.9) if here.any() else depth.max())
-    points[..., 4] = np.log(here)
+    points[..., Point.LOG_DEPTH] = np.log(here)
     slopes = []
     for down, right in ((0, _SLOPE_STEP), (_SLOPE_STEP, 0)):
         sides, bends = [], []
         for sign in (1, -1):
             (near, same), (far, _) = beside(sign * down, sign * right), beside(2 * sign * down, 2 * sign * right)
             sides.append(np.where(same, sign * (here / near - 1) * unit / _SLOPE_STEP, np.nan))
-            bends.append(
-                np.where(np.isnan(sides[-1]), np.inf, np.nan_to_num(abs(here / far - 2 * here / near + 1), nan=9))
-            )
+            bend = np.nan_to_num(abs(here / far - 2 * here / near + 1), nan=9)
+            bends.append(np.where(np.isnan(sides[-1]), np.inf, bend))
         slopes.append(np.where(bends[0] <= bends[1], *sides))
-    points[..., 7] = has_slope = ~np.isnan(slopes).any(axis=0)
-    points[..., 5], points[..., 6] = np.where(has_slope, slopes, 0)
+    points[..., Point.HAS_SLOPE] = has_slope = ~np.isnan(slopes).any(axis=0)
+    points[..., Point.SLOPE_U], points[..., Point.SLOPE_V] = np.where(has_slope, slopes, 0)
     others = [beside(*offset) for offset in ((0, 2), (0, -2), (2, 0), (-2, 0))]
     steps = np.fmin.reduce([np.where(same, np.nan, there - here) for there, same in others])
-    points[..., 8] = np.tanh(np.nan_to_num(steps) / 0.15)
+    points[..., Point.STEP] = np.tanh(np.nan_to_num(steps) / 0.15)
     return points
 
 
@@ -212,16 +214,17 @@ def _borders(ids: np.ndarray, count: int, depth: np.ndarray | None) -> np.ndarra
         return np.bincount(pairs, values, size**2) / np.maximum(lengths, 1)
 
     runs = [len(across), len(down)] * 2
-    borders = np.zeros((len(BORDER_FIELDS), size**2), np.float32)
-    borders[0] = np.log1p(lengths * 640 / max(ids.shape)) / 3
-    borders[1], borders[2] = mean(np.repeat([1, 0, -1, 0], runs)), mean(np.repeat([0, 1, 0, -1], runs))
+    borders = np.zeros((len(Border.CHANNELS), size**2), np.float32)
+    borders[Border.LENGTH] = np.log1p(lengths * 640 / max(ids.shape)) / 3
+    borders[Border.TOWARD_U] = mean(np.repeat([1, 0, -1, 0], runs))
+    borders[Border.TOWARD_V] = mean(np.repeat([0, 1, 0, -1], runs))
     if depth is not None:
         here, there = depth.ravel()[first], depth.ravel()[second]
         measured = (here > 0) & (there > 0)
         gaps = np.where(measured, abs(here - there), np.inf)
         least = np.full(size**2, np.inf)
         np.minimum.at(least, pairs, gaps)
-        borders[3] = np.where(least < np.inf, np.log(least + 0.003) / 3, 0)
-        borders[4] = mean(gaps < 0.005 + 0.005 * here)
-        borders[5] = mean(measured * np.tanh((here - there) / 0.1))
+        borders[Border.LEAST_GAP] = np.where(least < np.inf, np.log(least + 0.003) / 3, 0)
+        borders[Border.CONTACT] = mean(gaps < 0.005 + 0.005 * here)
+        borders[Border.BEHIND] = mean(measured * np.tanh((here - there) / 0.1))
     return borders.T.reshape(size, size, -1)[1:, 1:].astype(np.float16)

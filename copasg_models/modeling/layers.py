@@ -21,6 +21,41 @@ def squash(values: Tensor, knee: float) -> Tensor:
     return values.sign() * (values.abs() / knee).log1p() / 2
 
 
+def drop_channels(features: Tensor, share: float, training: bool) -> Tensor:
+    """Dropout of (B, rows, columns, C) features. Whole channels go, as neighbouring patches stand in for each other."""
+    return features * functional.dropout(torch.ones_like(features[:, :1, :1]), share) if training else features
+
+
+def negate(values: Tensor, *channels: int) -> Tensor:
+    """`values` with the sign of some channels of the last axis changed."""
+    return values * values.new_tensor([-1 if channel in channels else 1 for channel in range(values.shape[-1])])
+
+
+def mirror_features(values: Tensor) -> Tensor:
+    """A quarter of the channels change sign in a mirror, so they learn to hold what tells left from right."""
+    return negate(values, *range(0, values.shape[-1], 4))
+
+
+def mirror_boxes(boxes: Tensor) -> Tensor:
+    left, top, right, bottom = boxes.unbind(-1)
+    return torch.stack([-right, top, -left, bottom], dim=-1)
+
+
+def pick(values: Tensor, rows: Tensor) -> Tensor:
+    """(B, ..., C): of each view's (B, R, C) `values`, its (B, ...) `rows`."""
+    return values.flatten(0, 1).index_select(0, _flat(rows, values.shape[1])).unflatten(0, rows.shape)
+
+
+def sum_groups(values: Tensor, groups: Tensor, count: int) -> Tensor:
+    """(B, count, C) sums of the (B, R, C) `values` that have the same number in the (B, R) `groups`."""
+    sums = values.new_zeros(len(values) * count, values.shape[-1])
+    return sums.index_add(0, _flat(groups, count), values.flatten(0, 1)).unflatten(0, (len(values), count))
+
+
+def _flat(rows: Tensor, count: int) -> Tensor:
+    return (rows.flatten(1) + count * torch.arange(len(rows), device=rows.device)[:, None]).flatten()
+
+
 class Block(nn.Module):
     """A pre-norm transformer block."""
 
@@ -33,9 +68,8 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor, bias: Tensor | None = None, first: int | None = None) -> Tensor:
         """(B, T, C) tokens, or only the `first` so many. `bias` is added to the (B, heads, T, T) attention logits."""
-        query, key, value = (
-            self.qkv(self.attention_norm(tokens)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        )
+        projected = self.qkv(self.attention_norm(tokens))
+        query, key, value = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         if bias is None and tokens.device.type == "cpu":
             # On a CPU, the fused kernel's backward pass is up to ten times slower in bfloat16 than in float32.
             with torch.autocast("cpu", enabled=False):

@@ -20,7 +20,6 @@ from .modeling_copasg import Prediction, SceneGraphModel, Views, symmetrise
 
 
 class BoxesModel(SceneGraphModel):
-    config_class = BoxesConfig
     config: BoxesConfig
 
     def __init__(self, config: BoxesConfig, backbone: PreTrainedModel | None = None) -> None:

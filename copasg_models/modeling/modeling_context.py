@@ -22,7 +22,7 @@ from .layers import (
     mlp,
 )
 from .modeling_copasg import Prediction, SceneGraphModel, Views
-from .trees import DownwardLSTM, Forest
+from .tree_lstm import DownwardLSTM, Forest
 
 
 class ContextModel(SceneGraphModel):

@@ -13,13 +13,17 @@ from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .configuration_copasg import BackboneConfig, SceneGraphConfig
+from .descriptors import Border, Point
 from .errors import InputError
+from .layers import mirror_boxes, negate
 from .losses import masked_mean, relation_losses
 from .privacy import PrivateByDefault
 
 _INVERSES = (("above", "below"), ("view_front", "view_behind"), ("view_left", "view_right"))
 MIRRORED = (("left", "right"), ("view_left", "view_right"))
 _SYMMETRIC = ("next_to", "touching")
+_CENTRE_U = 2
+"""Among the intrinsics: fx, fy, cx and cy."""
 
 
 @dataclass
@@ -62,15 +66,14 @@ class Views:
 
     def mirrored(self) -> Self:
         """The views flipped left to right, but for the `features`, which the backbone would have to see anew."""
-        signs = self.boxes.new_tensor
         return replace(
             self,
-            intrinsics=self.intrinsics * signs([1, 1, -1, 1]),
-            boxes=self.boxes[..., [2, 1, 0, 3]] * signs([-1, 1, -1, 1]),
+            intrinsics=negate(self.intrinsics, _CENTRE_U),
+            boxes=mirror_boxes(self.boxes),
             silhouettes=self.silhouettes.flip(-1),
             patch_shares=self.patch_shares.flip(-1),
-            points=self.points * signs([-1, 1, 1, 1, 1, -1, 1, 1, 1]),
-            borders=self.borders * signs([1, -1, 1, 1, 1, 1]),
+            points=negate(self.points, Point.U, Point.SLOPE_U),
+            borders=negate(self.borders, Border.TOWARD_U),
         )
 
 
@@ -163,7 +166,7 @@ class SceneGraphModel(BackboneModel):
     ) -> SceneGraphOutput:
         """Takes what the processor returns, or cached `features` in place of `pixel_values`.
 
-        `labels` are those of `copasg_models.training.examples.labels_of`.
+        `labels` are those of `labels_of` in `copasg_models.training`.
         """
         floats = {name: value.float() for name, value in descriptors.items() if name != "object_mask"}
         with self.precision():

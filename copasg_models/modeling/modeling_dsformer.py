@@ -16,7 +16,6 @@ _VALUES_AT_ONCE = 2**18
 
 
 class DSFormerModel(SceneGraphModel):
-    config_class = DSFormerConfig
     config: DSFormerConfig
 
     def __init__(self, config: DSFormerConfig, backbone: PreTrainedModel | None = None) -> None:

@@ -9,7 +9,7 @@ from transformers import PreTrainedModel
 from .configuration_copasg import MotifsConfig
 from .modeling_context import ContextModel
 from .modeling_copasg import Prediction, Views
-from .trees import Forest, chain
+from .tree_lstm import Forest, chain
 
 
 class ChainLayer(nn.Module):
@@ -31,7 +31,7 @@ class ChainLayer(nn.Module):
 
 
 class MotifsModel(ContextModel):
-    config_class = MotifsConfig
+    config: MotifsConfig
 
     def __init__(self, config: MotifsConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config, backbone, ChainLayer)

@@ -10,31 +10,34 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from .box_geometry import PAIR_FEATURES, relate_boxes
+from .box_geometry import PAIR_FEATURES, SIDES, relate_boxes
 from .configuration_copasg import OnePassConfig
 from .errors import InputError
-from .layers import PairDecoder, RelationHeads, box_pair_features, mlp, squash
+from .layers import PairDecoder, RelationHeads, box_pair_features, mlp, negate, squash
 from .modeling_copasg import MIRRORED, Prediction, SceneGraphModel, Views, swapped, symmetrise
+from .onepass_losses import stage_losses
 from .onepass_stages import IMAGE_PAIR_FEATURES, BoxStage, CameraStage, DepthStage, ImageStage, measured_surfaces
 
+_LAYOUT_FEATURES = 29
+_ANGLES = 10
+"""So many predicates have an angle. A distance and two flags follow."""
 _VECTOR_LABELS = ("up", "point_normals", "axis", "footprints")
 _QUARTER_TURNS = (0, 2, 1, 3)
 """From an object's front to the directions of front, behind, left and right, turning left."""
 
 
 class OnePassModel(SceneGraphModel):
-    config_class = OnePassConfig
     config: OnePassConfig
 
     def __init__(self, config: OnePassConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config, backbone)
-        if [predicate["kind"] for predicate in config.predicates] != ["angle"] * 10 + ["distance", "flag", "flag"]:
+        if [predicate["kind"] for predicate in config.predicates] != ["angle"] * _ANGLES + ["distance", "flag", "flag"]:
             raise InputError("The one-pass model works out copasg's 13 predicates in space, and can have no others.")
         self.image_stage = ImageStage(config)
         self.camera_stage = CameraStage(config)
         self.depth_stage = DepthStage(config) if config.modality == "rgb" else None
         self.box_stage = BoxStage(config)
-        self.box = mlp(29, config.width, config.width)
+        self.box = mlp(_LAYOUT_FEATURES, config.width, config.width)
         self.classes = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, len(config.classes)))
         self.pairs = PairDecoder(config.width, config.pair_width, IMAGE_PAIR_FEATURES + PAIR_FEATURES + 1)
         self.heads = RelationHeads(config.pair_width, len(config.predicates), outputs=3)
@@ -56,20 +59,23 @@ class OnePassModel(SceneGraphModel):
     def _relate(self, views: Views, labels: Mapping[str, Tensor] | None, mirrored: bool) -> Prediction:
         """The prediction for the views as they are, reached through their mirror images if `mirrored`."""
         if mirrored:
-            views, labels = views.mirrored(), labels and _mirror_labels(labels)
-        losses: dict[str, Tensor] = {}
+            views = views.mirrored()
+            if labels is not None:
+                labels = {name: negate(value, 0) if name in _VECTOR_LABELS else value for name, value in labels.items()}
         in_image = torch.cat([box_pair_features(views.boxes), views.borders], dim=-1)
         tokens, patches = self.image_stage(views, in_image, mirrored)
-        camera = self.camera_stage(tokens, views, labels, losses)
+        camera = self.camera_stage(tokens, views)
         if self.depth_stage is None:
             surfaces = measured_surfaces(views, camera)
         else:
-            tokens, surfaces = self.depth_stage(tokens, patches, in_image, views, camera, labels, losses)
-        tokens, boxes, facing, doubt, apart = self.box_stage(tokens, in_image, views, surfaces, labels, losses)
+            tokens, surfaces = self.depth_stage(tokens, patches, in_image, views, camera)
+        tokens, layout = self.box_stage(tokens, in_image, views, camera, surfaces)
+        has_depth = self.config.modality == "depth"
+        losses = {} if labels is None else stage_losses(views, camera, surfaces, layout, labels, has_depth)
 
-        fronts = facing.softmax(-1)
-        summary = [boxes.centres / 2, (boxes.halves + 0.01).log() / 2, boxes.axis, boxes.recess, fronts, doubt]
-        summary.append(boxes.halves.clamp(max=3))
+        boxes, apart, fronts = layout.boxes, layout.apart, layout.facing.softmax(-1)
+        summary = [boxes.centres / 2, (boxes.halves + 0.01).log() / 2, boxes.axis, boxes.recess, fronts, layout.doubt]
+        summary += [layout.turn.norm(dim=-1, keepdim=True), boxes.halves.clamp(max=3)]
         tokens = tokens[:, : fronts.shape[1]] + self.box(torch.cat(summary, dim=-1).detach())
         in_space, angles, distances = relate_boxes(boxes)
         features = torch.cat([in_image, in_space, squash(apart, 0.05)[..., None]], dim=-1)
@@ -83,19 +89,14 @@ class OnePassModel(SceneGraphModel):
         return Prediction(logits, parameters, self.classes(tokens).float(), views.pairs, losses)
 
 
-def _mirror_labels(labels: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    flipped = {name: torch.cat([-labels[name][..., :1], labels[name][..., 1:]], dim=-1) for name in _VECTOR_LABELS}
-    return {**labels, **flipped}
-
-
 def _mix_guesses(values: Tensor, angles: Tensor, distances: Tensor, apart: Tensor) -> Tensor:
     """(B, N, N, 13) parameters. The three `values` of each blend its two guesses, shrink the blend, and shift it."""
-    nothing = torch.zeros_like(values[..., :2, 11:])
+    nothing = torch.zeros_like(values[..., :2, _ANGLES + 1 :])
     lengths = torch.stack([distances, apart], dim=-1)[..., None]
     first, second = torch.cat([angles.clamp(max=1.7), lengths, nothing], dim=-1).unbind(-2)
     blend, shrink, shift = values.unbind(-2)
     mixed = torch.lerp(first, second, (blend - 1).sigmoid()) * (shrink + 3).sigmoid() + 0.2 * shift
-    return mixed * values.new_tensor([180 / torch.pi] * 10 + [1, 0, 0])
+    return mixed * values.new_tensor([180 / torch.pi] * _ANGLES + [1, 0, 0])
 
 
 def _toward_front(logits: Tensor, parameters: Tensor, fronts: Tensor) -> tuple[Tensor, Tensor]:
@@ -103,10 +104,10 @@ def _toward_front(logits: Tensor, parameters: Tensor, fronts: Tensor) -> tuple[T
 
     A relation holds if it holds along a side, and that side is the right one by the (B, N, 5) probabilities `fronts`.
     """
-    sides = torch.stack([fronts[..., :4].roll(turns, -1) for turns in _QUARTER_TURNS], dim=-2)[:, None]
-    joint = logits[..., None, :4].sigmoid() * sides[..., None, :, :]
+    sides = torch.stack([fronts[..., SIDES].roll(turns, -1) for turns in _QUARTER_TURNS], dim=-2)[:, None]
+    joint = logits[..., None, SIDES].sigmoid() * sides[..., None, :, :]
     # An angle is asked for only if its relation exists, which may well rule out the likeliest front.
     weights = joint[..., 1, :, :].detach() ** 2 + 1e-20
-    angles = (weights * parameters[..., None, :4]).sum(-1) / weights.sum(-1)
+    angles = (weights * parameters[..., None, SIDES]).sum(-1) / weights.sum(-1)
     flags = (joint.sum(-1) * (1 - 2e-6) + 1e-6).logit()
     return torch.cat([flags, logits[..., 4:]], dim=-1), torch.cat([angles, parameters[..., 4:]], dim=-1)

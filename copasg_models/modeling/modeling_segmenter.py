@@ -8,16 +8,16 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
+from .average_linkage import merge
 from .configuration_copasg import SegmenterConfig
-from .layers import Round, mlp
-from .merging import merge
+from .layers import Round, drop_channels, mirror_features, mlp, pick, sum_groups
 from .modeling_copasg import BackboneModel
-from .regions import BORDER_FEATURES, CROP, PAIR_FEATURES, REGION_FEATURES, Graph, Regions, pick, sum_groups
-from .segmenter_losses import Truth
+from .region_graph import BORDER_FEATURES, CROP, PAIR_FEATURES, REGION_FEATURES, Graph, Regions
+from .segmenter_losses import CLASSES, QUALITY, Truth
+from .superpixels import Moment
 
 _CELLS, _CELL_WIDTH = 3, 24
 """A patch also says what lies in each of its 3×3 cells."""
@@ -56,9 +56,7 @@ class PatchStage(nn.Module):
         self.fine = nn.Linear(_CELL_WIDTH, config.width)
 
     def forward(self, features: Tensor, centres: Tensor) -> Tensor:
-        if self.training:
-            features = features * functional.dropout(torch.ones_like(features[:, :1, :1]), self.dropout)
-        patches = self.project(features) * 0.5
+        patches = self.project(drop_channels(features, self.dropout, self.training)) * 0.5
         patches = patches + self.mix(patches.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         cells = self.cells(patches).unflatten(-1, (_CELLS, _CELLS, -1)).transpose(2, 3).flatten(3, 4).flatten(1, 2)
         return _sample(self.coarse(patches), centres) + self.fine(_sample(cells, centres))
@@ -127,7 +125,6 @@ class SameObject(nn.Module):
 
 
 class SegmenterModel(BackboneModel):
-    config_class = SegmenterConfig
     config: SegmenterConfig
 
     def __init__(self, config: SegmenterConfig, backbone: PreTrainedModel | None = None) -> None:
@@ -141,7 +138,7 @@ class SegmenterModel(BackboneModel):
         self.fragment_stage, self.object_stage = RegionStage(config, width), RegionStage(config, region_width)
         self.same_object = SameObject(region_width, config.heads)
         # Each level guesses its object's centre, size and class, and its own quality. Only the last is believed.
-        outputs = 4 + len(config.classes)
+        outputs = CLASSES + len(config.classes)
         self.superpixel_head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, outputs))
         self.fragment_head = nn.Linear(region_width, outputs)
         self.object_head = mlp(region_width, region_width, outputs)
@@ -157,7 +154,7 @@ class SegmenterModel(BackboneModel):
     ) -> SegmenterOutput:
         """Takes what the processor returns, or cached `features` in place of `pixel_values`.
 
-        `labels` are those of `segmenter_training.overlap_labels`. Training mirrors half of the views.
+        `labels` are those of `overlap_labels` in `copasg_models.training`. Training mirrors half of the views.
         Otherwise each view is taken as it is and mirrored, and every decision rests on the mean of the two.
         """
         count = len(descriptors["areas"])
@@ -166,15 +163,15 @@ class SegmenterModel(BackboneModel):
         graph = Graph.from_descriptors({name: value[views % count] for name, value in descriptors.items()}, mirrored)
         truth = None if labels is None else Truth({name: value[views % count] for name, value in labels.items()}, graph)
         with self.precision():
-            looks = self.patch_stage(self.features_of(pixel_values, features), descriptors["moments"][..., :2].float())
-            # A quarter of the channels change sign in a mirror, so they learn to hold what tells left from right.
-            flipped = mirrored[:, None, None] & (torch.arange(looks.shape[-1], device=self.device) % 4 == 0)
-            objects, guesses, losses = self._segment(graph, looks[views % count] * (1 - 2 * flipped), truth)
+            centres = descriptors["moments"][..., Moment.CENTRE].float()
+            looks = self.patch_stage(self.features_of(pixel_values, features), centres)[views % count]
+            looks = torch.where(mirrored[:, None, None], mirror_features(looks), looks)
+            objects, guesses, losses = self._segment(graph, looks, truth)
         pixels = descriptors["superpixels"]
         segmentation = objects.members[:count].gather(1, pixels.flatten(1).long()).view_as(pixels)
         loss, terms = self.weigh(losses) if losses else (None, None)
-        guesses = self._agreed(guesses)[:count]
-        return SegmenterOutput(loss, segmentation, guesses[..., 4:], guesses[..., 3], objects.areas[:count], terms)
+        guesses, areas = self._agreed(guesses)[:count], objects.areas[:count]
+        return SegmenterOutput(loss, segmentation, guesses[..., CLASSES:], guesses[..., QUALITY], areas, terms)
 
     def _segment(self, graph: Graph, looks: Tensor, truth: Truth | None) -> tuple[Regions, Tensor, dict[str, Tensor]]:
         """The objects, the (B, M, 4 + classes) guesses about them, and the losses."""
@@ -236,5 +233,5 @@ def _sample(grid: Tensor, centres: Tensor) -> Tensor:
     places = ((centres + 1) / 2 * size - 0.5).clamp(min=0).minimum(size - 1.001)
     corners = places.floor()[:, :, None] + centres.new_tensor([[0, 0], [1, 0], [0, 1], [1, 1]])
     weights = (1 - (corners - places[:, :, None]).abs()).prod(-1, keepdim=True).to(grid.dtype)
-    cells = (corners[..., 1] * size[0] + corners[..., 0]).long().flatten(1)
-    return (pick(grid.flatten(1, 2), cells).unflatten(1, (-1, 4)) * weights).sum(2)
+    cells = (corners[..., 1] * size[0] + corners[..., 0]).long()
+    return (pick(grid.flatten(1, 2), cells) * weights).sum(2)

@@ -17,7 +17,7 @@ from .layers import BOX_PAIR_FEATURES, box_pair_features
 from .losses import masked_mean
 from .modeling_context import ContextModel
 from .modeling_copasg import Prediction, Views
-from .trees import DownwardLSTM, Forest, UpwardLSTM, grow_trees
+from .tree_lstm import DownwardLSTM, Forest, UpwardLSTM, grow_trees
 
 _LINK_WIDTH = 32
 
@@ -37,7 +37,6 @@ class TreeLayer(nn.Module):
 
 
 class VCTreeModel(ContextModel):
-    config_class = VCTreeConfig
     config: VCTreeConfig
 
     def __init__(self, config: VCTreeConfig, backbone: PreTrainedModel | None = None) -> None:

@@ -1,94 +1,114 @@
-"""The stages of the one-pass model. Each returns its results, and adds its side losses to `losses` if there are labels.
+"""The stages of the one-pass model. They see no labels: `onepass_losses` judges what they return.
 
-Tokens are (B, N + 6, C): the objects, then six regions of the image, which see what no mask covers.
+Tokens are (B, N + 6, C): the objects, then six regions of the image, which see what no mask covers. The small factors
+and offsets bring each input of a layer to about the size of 1, and each of its outputs to a usual value.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .box_geometry import Boxes, face_directions
+from .box_geometry import OPPOSITE, SIDES, TOP, Boxes, face_directions
 from .camera_geometry import dot, fourfold, level_axes, levelled, normals_of, rays_of, settle_axis, settle_up
 from .configuration_copasg import OnePassConfig
-from .descriptors import BORDER_FIELDS, SILHOUETTE
-from .layers import BOX_FEATURES, BOX_PAIR_FEATURES, Round, box_features, mlp, squash
-from .losses import masked_mean
+from .descriptors import SILHOUETTE, Border, Point
+from .layers import (
+    BOX_FEATURES,
+    BOX_PAIR_FEATURES,
+    Round,
+    box_features,
+    drop_channels,
+    mirror_features,
+    mlp,
+    pick,
+    squash,
+)
 from .modeling_copasg import Views
 
-IMAGE_PAIR_FEATURES = BOX_PAIR_FEATURES + len(BORDER_FIELDS)
-REGIONS = (2, 3)
-_USUAL_FOCAL, _USUAL_HEIGHT = 1.3, 1.4
-_FAR = 50.0
-
-Labels = Mapping[str, Tensor] | None
-Losses = dict[str, Tensor]
+IMAGE_PAIR_FEATURES = BOX_PAIR_FEATURES + len(Border.CHANNELS)
+USUAL_FOCAL, _USUAL_HEIGHT = 1.3, 1.4
+_REGION_GRID = (2, 3)
+_REGIONS = _REGION_GRID[0] * _REGION_GRID[1]
+_SHARED_VOTES = 4
+"""So many of an object's inner points also vote on the axes of the others."""
+_X, _Y, _Z = range(3)
+_LEVEL, _HEIGHT = slice(_X, _Z), slice(_Z, None)
+"""Of a levelled vector."""
 
 
 @dataclass(frozen=True)
 class Camera:
-    """(B, 4) `intrinsics`, (B, 3, 3) levelled `axes`, and the (B, N, P, 3) levelled `rays` of the objects' points."""
+    """(B, 4) `intrinsics`, (B, 3, 3) levelled `axes`, and the (B, N, P, 3) levelled `rays` of the objects' points.
+
+    They rest on two guesses: the (B, 3) vector `up`, and the (B,) logarithm `zoom` of the focal length over the usual.
+    """
 
     intrinsics: Tensor
     axes: Tensor
     rays: Tensor
+    up: Tensor
+    zoom: Tensor
 
 
 @dataclass(frozen=True)
 class Surfaces:
-    """The objects' visible (B, N, P, 3) `points` and `normals`, levelled, with the camera at the origin.
+    """The (B, N, P) `log_depth` and the (B, N, P, 3) `normals` at the objects' visible points.
 
-    `scale` is (B,): how much too large the scene came out, where labels tell. Boxes are judged at that scale, since no
-    angle depends on it.
+    Measured normals are levelled. Predicted ones are taught in the camera's frame.
     """
 
-    points: Tensor
+    log_depth: Tensor
     normals: Tensor
-    scale: Tensor
 
 
-def add_to_objects(tokens: Tensor, update: Tensor) -> Tensor:
-    return tokens + functional.pad(update, (0, 0, 0, tokens.shape[1] - update.shape[1]))
+@dataclass(frozen=True)
+class Layout:
+    """The objects' `boxes`, and what else the box stage finds.
 
+    facing: (B, N, 5) logits of the front: a side, or none.
+    turn: (B, N, 2) the fourfold guess at each box's axis, as long as it is sure.
+    doubt: (B, N, 6) the logarithm of each face's expected error.
+    apart: (B, N, N) metres between two objects' visible points.
+    camera_height: (B,) metres above the floor.
+    """
 
-def _pool(points: Tensor) -> Tensor:
-    """(B, N, 2C) from (B, N, P, C)."""
-    return torch.cat([points.mean(2), points.max(2).values], dim=-1)
+    boxes: Boxes
+    facing: Tensor
+    turn: Tensor
+    doubt: Tensor
+    apart: Tensor
+    camera_height: Tensor
 
 
 class ImageStage(nn.Module):
     """Patch features, pooled under each mask and joined with the mask's shape, become tokens."""
 
+    PLACE_FEATURES, SHAPE_FEATURES = 6, BOX_FEATURES + SILHOUETTE**2 + 6
+
     def __init__(self, config: OnePassConfig) -> None:
         super().__init__()
         self.dropout, patch = config.feature_dropout, config.patch_width
         self.project = nn.Linear(config.feature_size, patch)
-        self.place = nn.Linear(6, patch)
+        self.place = nn.Linear(self.PLACE_FEATURES, patch)
         self.mix = nn.Sequential(
             nn.ReLU(), nn.Conv2d(patch, patch // 2, 3, padding=1), nn.ReLU(), nn.Conv2d(patch // 2, patch, 1)
         )
-        self.objects = mlp(2 * patch + BOX_FEATURES + SILHOUETTE**2 + 6, config.width, config.width)
+        self.objects = mlp(2 * patch + self.SHAPE_FEATURES, config.width, config.width)
         self.regions = nn.Linear(patch, config.width)
-        self.region_places = nn.Embedding(REGIONS[0] * REGIONS[1], config.width)
+        self.region_places = nn.Embedding(_REGIONS, config.width)
         self.round = Round(config.width, config.heads, config.blocks // 2, IMAGE_PAIR_FEATURES)
 
     def forward(self, views: Views, pairs: Tensor, mirrored: bool) -> tuple[Tensor, Tensor]:
         """The tokens, and the (B, rows, columns, C) patches."""
-        features = views.features
-        # Whole channels go, since neighbouring patches would otherwise stand in for each other.
-        if self.training:
-            features = features * functional.dropout(torch.ones_like(features[:, :1, :1]), self.dropout)
-        patches = self.project(features) * 0.5
+        patches = self.project(drop_channels(views.features, self.dropout, self.training)) * 0.5
         if mirrored:
-            # A quarter of the channels change sign in a mirror, so they learn to hold what tells left from right.
-            odd = torch.arange(patches.shape[-1], device=patches.device) % 4 == 0
-            patches = patches.flip(2) * torch.where(odd, -1, 1).to(patches.dtype)
+            patches = mirror_features(patches.flip(2))
         rows, columns = (torch.linspace(-1, 1, size, device=patches.device) for size in patches.shape[1:3])
         places = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1) * views.frame[:, None, None]
         focal = views.intrinsics[:, :1]
-        lens = torch.cat([focal > 0, 3 * torch.where(focal > 0, focal / _USUAL_FOCAL, 1).log()], dim=-1)
+        lens = torch.cat([focal > 0, 3 * torch.where(focal > 0, focal / USUAL_FOCAL, 1).log()], dim=-1)
         lenses = lens[:, None, None].expand_as(places)
         patches = patches + self.place(torch.cat([2 * places, 2 * places * lenses[..., 1:], lenses], dim=-1))
         patches = patches + self.mix(patches.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
@@ -96,18 +116,16 @@ class ImageStage(nn.Module):
         shares = views.patch_shares.flatten(2)
         shares = shares / shares.amax(-1, keepdim=True).clamp(min=1e-6)
         weights = torch.cat([shares**2, (shares > 0) * (1.05 - shares)], dim=1)
-        inside, rim = ((weights / weights.sum(-1, keepdim=True).clamp(min=1e-6)) @ patches.flatten(1, 2)).chunk(
-            2, dim=1
-        )
+        weights = weights / weights.sum(-1, keepdim=True).clamp(min=1e-6)
+        inside, rim = (weights @ patches.flatten(1, 2)).chunk(2, dim=1)
         # Of the given depth, the tokens at first learn only the mean distance and slopes.
-        depth = torch.cat([views.points[..., 4:5], views.points[..., 5:7].tanh()], dim=-1).mean(2)
-        shape = [box_features(views.boxes, views.frame), views.silhouettes.flatten(2) - 0.5, depth]
+        depth = torch.cat([views.points[..., Point.LOG_DEPTH, None], views.points[..., Point.SLOPES].tanh()], dim=-1)
+        shape = [box_features(views.boxes, views.frame), views.silhouettes.flatten(2) - 0.5, depth.mean(2)]
         shape += [(views.areas[..., None] + 1e-5).log() / 3 + 2, lens[:, None].expand(-1, depth.shape[1], -1)]
         objects = self.objects(torch.cat([inside, rim, torch.cat(shape, dim=-1).to(inside.dtype)], dim=-1))
-        regions = functional.adaptive_avg_pool2d(patches.permute(0, 3, 1, 2), REGIONS).flatten(2).mT
-        tokens = torch.cat(
-            [objects.to(self.region_places.weight.dtype), self.regions(regions) + self.region_places.weight], dim=1
-        )
+        regions = functional.adaptive_avg_pool2d(patches.permute(0, 3, 1, 2), _REGION_GRID).flatten(2).mT
+        regions = self.regions(regions) + self.region_places.weight
+        tokens = torch.cat([objects.to(self.region_places.weight.dtype), regions], dim=1)
         return self.round(tokens, pairs, views.object_mask), patches
 
 
@@ -119,38 +137,28 @@ class CameraStage(nn.Module):
         self.has_depth = config.modality == "depth"
         self.norm = nn.LayerNorm(config.width)
         self.narrow = nn.Linear(config.width, config.width // 3)
-        self.head = mlp(config.width // 3 * (REGIONS[0] * REGIONS[1] + 1), config.width, 3)
+        self.head = mlp(config.width // 3 * (_REGIONS + 1), config.width, 3)
 
-    def forward(self, tokens: Tensor, views: Views, labels: Labels, losses: Losses) -> Camera:
-        real = views.object_mask
-        narrow = self.narrow(self.norm(tokens))
-        weights = real * (views.areas + 1e-6) ** 0.25
-        objects = (narrow[:, : real.shape[1]] * weights[..., None]).sum(1) / weights.sum(1, keepdim=True).clamp(
-            min=1e-6
-        )
-        roll, pitch, zoom = (
-            self.head(torch.cat([objects, narrow[:, real.shape[1] :].flatten(1)], dim=1)).float().unbind(-1)
-        )
+    def forward(self, tokens: Tensor, views: Views) -> Camera:
+        objects, regions = self.narrow(self.norm(tokens)).tensor_split([-_REGIONS], dim=1)
+        weights = views.object_mask * (views.areas + 1e-6) ** 0.25
+        mean_object = (objects * weights[..., None]).sum(1) / weights.sum(1, keepdim=True).clamp(min=1e-6)
+        roll, pitch, zoom = self.head(torch.cat([mean_object, regions.flatten(1)], dim=1)).float().unbind(-1)
         roll, pitch, zoom = 0.05 * roll, 0.3 * pitch + 0.2, 0.3 * zoom
         up = -torch.stack([roll.sin() * pitch.cos(), roll.cos() * pitch.cos(), pitch.sin()], dim=-1)
-        given = views.intrinsics[:, :1] > 0
-        if labels is not None:
-            losses["gravity"] = (up - labels["up"]).norm(dim=-1).mean()
-            losses["focal"] = masked_mean((zoom - (labels["focal"][:, 0] / _USUAL_FOCAL).log()).abs(), ~given[:, 0])
-        guessed = _USUAL_FOCAL * zoom.detach().exp()[:, None] * up.new_tensor([1, 1, 0, 0])
-        intrinsics, up = torch.where(given, views.intrinsics, guessed), up.detach()
-        rays = rays_of(views.points, intrinsics)
+        guessed = USUAL_FOCAL * zoom.detach().exp()[:, None] * up.new_tensor([1, 1, 0, 0])
+        intrinsics = torch.where(views.intrinsics[:, :1] > 0, views.intrinsics, guessed)
+        rays, settled = rays_of(views.points, intrinsics), up.detach()
         if self.has_depth:
-            normals = normals_of(views.points, rays, intrinsics) * (1 - views.points[..., 2:3])
-            up = settle_up(up, (normals * 3 * weights[..., None, None] ** 2).flatten(1, 2))
-        axes = level_axes(up)
-        return Camera(intrinsics, axes, levelled(rays, axes))
+            normals = normals_of(views.points, rays, intrinsics) * (1 - views.points[..., Point.OUTLINE, None])
+            settled = settle_up(settled, (normals * 3 * weights[..., None, None] ** 2).flatten(1, 2))
+        axes = level_axes(settled)
+        return Camera(intrinsics, axes, levelled(rays, axes), up, zoom)
 
 
 def measured_surfaces(views: Views, camera: Camera) -> Surfaces:
     normals = normals_of(views.points, rays_of(views.points, camera.intrinsics), camera.intrinsics)
-    points = camera.rays * views.points[..., 4:5].exp()
-    return Surfaces(points, levelled(normals, camera.axes), torch.ones_like(camera.intrinsics[:, 0]))
+    return Surfaces(views.points[..., Point.LOG_DEPTH], levelled(normals, camera.axes))
 
 
 class DepthStage(nn.Module):
@@ -160,72 +168,45 @@ class DepthStage(nn.Module):
     whatever stands on the floor is as far away as the camera's height over its tangent.
     """
 
+    POINT_FEATURES, OBJECT_FEATURES = 10, 13
+    PLANE, BEND = 3, 4
+    """A plane is a depth and two slopes. A bend is a change of the depth, and a normal."""
+
     def __init__(self, config: OnePassConfig) -> None:
         super().__init__()
         point = config.point_width
         self.local = nn.Linear(config.patch_width, point)
-        self.rays = nn.Linear(10, point)
-        self.pooled = nn.Linear(2 * point + 13, config.width)
+        self.rays = nn.Linear(self.POINT_FEATURES, point)
+        self.pooled = nn.Linear(2 * point + self.OBJECT_FEATURES, config.width)
         self.round = Round(config.width, config.heads, config.blocks + 1, IMAGE_PAIR_FEATURES)
         self.norm = nn.LayerNorm(config.width)
-        self.plane = nn.Linear(config.width, 3 + point)
-        self.bend = mlp(point, point, 4)
+        self.plane = nn.Linear(config.width, self.PLANE + point)
+        self.bend = mlp(point, point, self.BEND)
 
     def forward(
-        self,
-        tokens: Tensor,
-        patches: Tensor,
-        pairs: Tensor,
-        views: Views,
-        camera: Camera,
-        labels: Labels,
-        losses: Losses,
+        self, tokens: Tensor, patches: Tensor, pairs: Tensor, views: Views, camera: Camera
     ) -> tuple[Tensor, Surfaces]:
-        real, places = views.object_mask, views.points[..., :2]
-        (batch, rows, columns, _), count = patches.shape, real.shape[1]
-        cells = ((places / views.frame[:, None, None] + 1) / 2 * places.new_tensor([columns, rows])).long()
-        first = torch.arange(batch, device=cells.device)[:, None, None] * rows
-        cells = (first + cells[..., 1].clamp(0, rows - 1)) * columns + cells[..., 0].clamp(0, columns - 1)
-        local = self.local(patches).flatten(0, 2).index_select(0, cells.flatten()).unflatten(0, cells.shape)
+        places, count = views.points[..., Point.UV], views.object_mask.shape[1]
         offsets = places - places.mean(2, keepdim=True)
         sizes = views.boxes[..., 2:] - views.boxes[..., :2] + 0.005
-        rise = camera.rays[..., 2:]
-        grounded = (rise.abs() + 0.03).log() + 1
-        cues = torch.cat(
-            [camera.rays, grounded, 3 * offsets / sizes[:, :, None], offsets, views.points[..., 2:4]], dim=-1
-        )
-        hidden = local + self.rays(cues)
+        rise = camera.rays[..., _HEIGHT]
+        cues = [camera.rays, (rise.abs() + 0.03).log() + 1, 3 * offsets / sizes[:, :, None], offsets]
+        cues.append(views.points[..., [Point.OUTLINE, Point.CUT]])
+        local = _patches_at(self.local(patches), places / views.frame[:, None, None])
+        hidden = local + self.rays(torch.cat(cues, dim=-1))
         ends = torch.cat([rise.amin(2), rise.amax(2)], dim=-1)
-        lens = torch.cat([camera.axes[:, 2], camera.intrinsics[:, :1].log()], dim=-1)[:, None].expand(-1, count, -1)
+        lens = torch.cat([camera.axes[:, _Z], camera.intrinsics[:, :1].log()], dim=-1)[:, None].expand(-1, count, -1)
         spans = (sizes / camera.intrinsics[:, None, :2]).log() / 2 + 1
-        summary = torch.cat([2 * ends, (ends.abs() + 0.03).log() + 1, spans, 3 * lens, 2 * camera.rays.mean(2)], dim=-1)
-        tokens = add_to_objects(
-            tokens, self.pooled(torch.cat([_pool(hidden.relu()), summary.to(hidden.dtype)], dim=-1))
-        )
-        tokens = self.round(tokens, pairs, real)
+        summary = [2 * ends, (ends.abs() + 0.03).log() + 1, spans, 3 * lens, 2 * camera.rays.mean(2)]
+        tokens = _add_to_objects(tokens, self.pooled(_pool(hidden.relu(), summary)))
+        tokens = self.round(tokens, pairs, views.object_mask)
 
-        plane = self.plane(self.norm(tokens[:, :count]))[:, :, None]
-        bend = self.bend((hidden + plane[..., 3:]).relu()).float()
-        plane = plane[..., :3].float()
-        tilt = functional.softplus(1 + dot(plane[..., 1:], offsets), beta=5) + 0.02
-        log_depth = (1 + 0.3 * plane[..., 0] - tilt.log() + 0.1 * bend[..., 0]).clamp(-3, 4)
-        scale = torch.ones_like(views.frame[:, 0])
-        if labels is not None:
-            known = labels["point_depths"] > 0
-            errors = (log_depth - labels["point_depths"].clamp(min=1e-3).log()) * known
-            of_object, seen = errors.sum(2) / known.sum(2).clamp(min=1), known.any(2)
-            of_view = of_object.sum(1) / seen.sum(1).clamp(min=1)
-            neighbours = (views.borders[..., 0] > 0) & seen[:, None] & seen[:, :, None]
-            losses["depth"] = (
-                of_view.abs().mean() / 2
-                + masked_mean((of_object - of_view[:, None]).abs(), seen)
-                + masked_mean((of_object[:, None] - of_object[:, :, None]).abs(), neighbours)
-                + 2 * masked_mean((errors - of_object[..., None]).abs(), known)
-            )
-            weights = known * (views.areas[..., None] + 1e-6) ** 0.25 * (1.2 - views.points[..., 2])
-            losses["normals"] = masked_mean((bend[..., 1:] - labels["point_normals"]).norm(dim=-1), weights)
-            scale = of_view.detach().exp()
-        return tokens, Surfaces(camera.rays * log_depth.detach().exp()[..., None], bend[..., 1:].detach(), scale)
+        plane, context = self.plane(self.norm(tokens[:, :count]))[:, :, None].tensor_split([self.PLANE], dim=-1)
+        bend = self.bend((hidden + context).relu()).float()
+        distance, slopes = plane[..., 0].float(), plane[..., 1:].float()
+        change, normals = bend[..., 0], bend[..., 1:]
+        tilt = functional.softplus(1 + dot(slopes, offsets), beta=5) + 0.02
+        return tokens, Surfaces((1 + 0.3 * distance - tilt.log() + 0.1 * change).clamp(-3, 4), normals)
 
 
 class BoxStage(nn.Module):
@@ -235,129 +216,124 @@ class BoxStage(nn.Module):
     visible of the room, where a floor or a wall would stop it.
     """
 
+    POINT_FEATURES, OBJECT_FEATURES, PAIR_FEATURES, FACE_FEATURES = 16, 20, 5, 17
+    OBJECT_OUTPUTS, FACE_OUTPUTS = 7, 7
+
     def __init__(self, config: OnePassConfig) -> None:
         super().__init__()
         self.has_depth, point, width = config.modality == "depth", config.point_width, config.width
-        self.points = mlp(16, point, point)
-        self.pooled = nn.Linear(2 * point + 20, width)
-        blocks = config.blocks + 2 * self.has_depth
-        self.round = Round(width, config.heads, blocks, IMAGE_PAIR_FEATURES + 5)
+        self.points = mlp(self.POINT_FEATURES, point, point)
+        self.pooled = nn.Linear(2 * point + self.OBJECT_FEATURES, width)
+        blocks = config.blocks + 2 if self.has_depth else config.blocks
+        self.round = Round(width, config.heads, blocks, IMAGE_PAIR_FEATURES + self.PAIR_FEATURES)
         self.norm = nn.LayerNorm(width)
-        self.whole = nn.Linear(width, 7)
+        self.whole = nn.Linear(width, self.OBJECT_OUTPUTS)
         self.token = nn.Linear(width, width // 2)
-        self.face = nn.Linear(point + 17, width // 2)
+        self.face = nn.Linear(point + self.FACE_FEATURES, width // 2)
         self.other_faces = nn.Linear(width, width // 2)
-        self.outputs = mlp(width // 2, width // 2, 7)
+        self.outputs = mlp(width // 2, width // 2, self.FACE_OUTPUTS)
 
     def forward(
-        self, tokens: Tensor, pairs: Tensor, views: Views, surfaces: Surfaces, labels: Labels, losses: Losses
-    ) -> tuple[Tensor, Boxes, Tensor, Tensor, Tensor]:
-        """The tokens, the boxes, the (B, N, 5) logits of the front (a side, or none), the (B, N, 7) doubt about each
-        face and the axis, and the (B, N, N) distances between visible points."""
-        real, points, normals = views.object_mask, surfaces.points, surfaces.normals
-        count = real.shape[1]
+        self, tokens: Tensor, pairs: Tensor, views: Views, camera: Camera, surfaces: Surfaces
+    ) -> tuple[Tensor, Layout]:
+        real, count = views.object_mask, views.object_mask.shape[1]
+        points, normals = camera.rays * surfaces.log_depth.detach()[..., None].exp(), surfaces.normals.detach()
         low, high, middle = points.amin(2), points.amax(2), points.mean(2)
-        lowest = low[..., 2:].masked_fill(~real[..., None], 0).amin(1, keepdim=True).clamp(max=0)
+        lowest = low[..., _HEIGHT].masked_fill(~real[..., None], 0).amin(1, keepdim=True).clamp(max=0)
         size = (high - low).norm(dim=-1, keepdim=True) + 0.02
         offsets = points - middle[:, :, None]
-        votes = fourfold(normals[..., :2]) * (1 - 0.7 * views.points[..., 2:3])
+        # Each point votes for the axis of its object's box, and each object for an axis that is common to the room.
+        votes = fourfold(normals[..., _LEVEL]) * (1 - 0.7 * views.points[..., Point.OUTLINE, None])
         own, weights = votes.mean(2), (real * (views.areas + 1e-6).sqrt())[..., None]
         common = functional.normalize((own * weights).sum(1, keepdim=True), dim=-1).expand_as(own)
-        cues = [4 * offsets / size[:, :, None], squash(offsets, 0.1), normals, votes, views.points[..., [2, 3, 7, 8]]]
-        hidden = self.points(torch.cat([*cues, points[..., 2:] - lowest[:, None]], dim=-1)).relu()
-        heights = torch.cat([low[..., 2:], high[..., 2:]], dim=-1) - lowest
+
+        marks = views.points[..., [Point.OUTLINE, Point.CUT, Point.HAS_SLOPE, Point.STEP]]
+        cues = [4 * offsets / size[:, :, None], squash(offsets, 0.1), normals, votes, marks]
+        hidden = self.points(torch.cat([*cues, points[..., _HEIGHT] - lowest[:, None]], dim=-1)).relu()
+        heights = torch.cat([low[..., _HEIGHT], high[..., _HEIGHT]], dim=-1) - lowest
         summary = [middle / 2, low / 2, high / 2, (high - low + 0.01).log() / 2, squash(heights, 0.1), size.log()]
         summary += [lowest.expand_as(size), 2 * own, common]
-        tokens = add_to_objects(
-            tokens, self.pooled(torch.cat([_pool(hidden), torch.cat(summary, -1).to(hidden.dtype)], -1))
-        )
-        apart = _nearest(points)
-        rises = [low[:, :, None, 2:] - high[:, None, :, 2:], high[:, :, None, 2:] - low[:, None, :, 2:]]
-        spatial = squash(
-            torch.cat([apart[..., None], *rises, (middle[:, :, None] - middle[:, None])[..., :2]], -1), 0.05
-        )
-        tokens = self.round(tokens, torch.cat([pairs, spatial], dim=-1), real)
+        tokens = _add_to_objects(tokens, self.pooled(_pool(hidden, summary)))
+        apart, rise = _nearest(points), low[:, :, None, _HEIGHT] - high[:, None, :, _HEIGHT]
+        gaps = [apart[..., None], rise, -rise.transpose(1, 2), (middle[:, :, None] - middle[:, None])[..., _LEVEL]]
+        tokens = self.round(tokens, torch.cat([pairs, squash(torch.cat(gaps, dim=-1), 0.05)], dim=-1), real)
 
         normed = self.norm(tokens)
-        whole = self.whole(normed).float()
-        height = _USUAL_HEIGHT + 0.5 * whole[:, count:, 0].mean(1)
-        whole, normed = whole[:, :count], normed[:, :count]
-        turn = 0.3 * whole[..., 1:3] + whole[..., 3:4] * own + (0.5 + 0.3 * whole[..., 4:5]) * common
+        of_objects, of_regions = self.whole(normed).float().tensor_split([count], dim=1)
+        camera_height = _USUAL_HEIGHT + 0.5 * of_regions[..., 0].mean(1)
+        _, free_turn, own_share, common_share, slide, no_front = of_objects.split([1, 2, 1, 1, 1, 1], dim=-1)
+        turn = 0.3 * free_turn + own_share * own + (0.5 + 0.3 * common_share) * common
         with torch.no_grad():
             if self.has_depth:
-                axis = settle_axis(turn, votes, (votes[:, :, -4:] * weights[..., None]).flatten(1, 2), 10)
+                shared = votes[:, :, -_SHARED_VOTES:] * weights[..., None]
+                axis = settle_axis(turn, votes, shared.flatten(1, 2), sharpness=10)
             else:
-                axis = settle_axis(turn, None, turn * (weights + 0.05 * real[..., None]), 3)
+                axis = settle_axis(turn, None, turn * (weights + 0.05 * real[..., None]), sharpness=3)
             directions = face_directions(axis)
-            reach, room, features, near = self._faces(points, normals, directions, real, size)
-        faces = (
-            self.face(torch.cat([near @ hidden, features.to(hidden.dtype)], dim=-1)) + self.token(normed)[:, :, None]
-        )
-        faces = faces.relu()
-        others = torch.cat([faces[:, :, [2, 3, 0, 1, 5, 4]], faces.mean(2, keepdim=True).expand_as(faces)], dim=-1)
-        grow, shift, beyond, stopped, recess, doubt, front = (
-            self.outputs(faces + self.other_faces(others)).float().unbind(-1)
-        )
+            reach, room, features, near = _describe_faces(points, normals, directions, real, size)
 
-        spans = reach + reach[..., [2, 3, 0, 1, 5, 4]]
-        upward = directions[..., 2]
+        faces = self.face(torch.cat([near @ hidden, features.to(hidden.dtype)], dim=-1))
+        faces = (faces + self.token(normed[:, :count])[:, :, None]).relu()
+        others = torch.cat([faces[:, :, OPPOSITE], faces.mean(2, keepdim=True).expand_as(faces)], dim=-1)
+        outputs = self.outputs(faces + self.other_faces(others)).float()
+        grow, shift, beyond, stopped, recess, doubt, front = outputs.unbind(-1)
+
+        spans, upward = reach + reach[..., OPPOSITE], directions[..., _Z]
         if not self.has_depth:
             # Predicted depth is rough: objects may slide along their rays, and heights may be told from the floor.
-            reach = reach * (0.03 * whole[..., 5:6]).exp() + upward * height[:, None, None]
+            reach = reach * (0.03 * slide).exp() + upward * camera_height[:, None, None]
             room = room * (upward == 0)
         reach = torch.lerp(reach + 0.1 * (grow * spans + shift), room + 0.5 * beyond, (2 * stopped - 3).sigmoid())
-        boxes = Boxes(axis, reach, (recess - 1).sigmoid())
-        facing = torch.cat([2 * front[..., :4], 2 * whole[..., 6:]], dim=-1)
-        if labels is not None:
-            losses["camera_height"] = (height - labels["camera_height"][:, 0]).abs().mean()
-            losses["axis"] = masked_mean((turn - fourfold(labels["axis"])).norm(dim=-1), labels["axis_weight"] * real)
-            side = dot(directions[..., :4, :2], labels["axis"][:, :, None]).argmax(-1)
-            wrong = functional.cross_entropy(facing.mT, side.masked_fill(labels["has_front"] == 0, 4), reduction="none")
-            losses["facing"] = masked_mean(wrong, labels["has_front"] >= 0)
-            errors = (reach - self._true_reach(directions, surfaces.scale, labels)).abs()
-            losses["extent"] = masked_mean(
-                (errors / (0.03 if self.has_depth else 0.1)).log1p() + errors, real[..., None]
-            )
-            losses["doubt"] = masked_mean((doubt - (errors.detach() / 0.1 + 0.1).log()) ** 2, real[..., None])
-        return tokens, boxes, facing, torch.cat([doubt, turn.norm(dim=-1, keepdim=True)], dim=-1).detach(), apart
+        facing = 2 * torch.cat([front[..., SIDES], no_front], dim=-1)
+        return tokens, Layout(Boxes(axis, reach, (recess - 1).sigmoid()), facing, turn, doubt, apart, camera_height)
 
-    def _faces(
-        self, points: Tensor, normals: Tensor, directions: Tensor, real: Tensor, size: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """For each of the (B, N, 6) faces: the reach of the object's points and of everything visible, 17 features, and
-        weights over the P points that favour those at this face."""
-        along = dot(points[:, :, None], directions[..., None, :])
-        reach = along.amax(-1)
-        with torch.autocast(points.device.type, enabled=False):
-            everything = (points * real[..., None, None]).flatten(1, 2)
-            room = (directions.flatten(1, 2) @ everything.mT).amax(-1).view_as(reach).relu()
-        spans = reach + reach[..., [2, 3, 0, 1, 5, 4]]
-        behind = (reach[..., None] - along) / (spans[..., None] + 0.02)
-        toward = dot(normals[:, :, None], directions[..., None, :]).relu() ** 4
-        sight = functional.normalize(points.mean(2), dim=-1)[:, :, None]
-        lengths = torch.stack(
-            [spans, spans[..., [1, 0, 1, 0, 0, 0]], spans[..., [4, 4, 4, 4, 1, 1]], room - reach], dim=-1
-        )
-        features = [
-            dot(sight, directions),
-            sight[..., 0] * directions[..., 1] - sight[..., 1] * directions[..., 0],
-            directions[..., 2].abs(),
-            reach / 2,
-            room / 2,
-            (room - reach).clamp(max=3),
-            spans / size,
-            2 * behind.mean(-1),
-            2 * toward.mean(-1),
-            4 * (toward * behind).mean(-1),
-        ]
-        joined = torch.cat([directions, squash(lengths, 0.05), torch.stack(features, dim=-1)], dim=-1)
-        return reach, room, joined, (-12 * behind).softmax(-1)
 
-    def _true_reach(self, directions: Tensor, scale: Tensor, labels: Mapping[str, Tensor]) -> Tensor:
-        """(B, N, 6) along the predicted directions, so that it does not matter which side came to be the first."""
-        level = dot(labels["footprints"][:, :, None], directions[..., :4, None, :2]).amax(-1) * scale[:, None, None]
-        heights = labels["heights"] if self.has_depth else labels["heights"] + labels["camera_height"][:, None]
-        return torch.cat([level, heights[..., 1:], -heights[..., :1]], dim=-1).clamp(-_FAR, _FAR)
+def _add_to_objects(tokens: Tensor, update: Tensor) -> Tensor:
+    return tokens + functional.pad(update, (0, 0, 0, _REGIONS))
+
+
+def _pool(points: Tensor, summary: list[Tensor]) -> Tensor:
+    """For each object, the mean and the maximum of its (B, N, P, C) `points`, then its (B, N, ...) `summary`."""
+    return torch.cat([points.mean(2), points.max(2).values, torch.cat(summary, dim=-1).to(points.dtype)], dim=-1)
+
+
+def _patches_at(patches: Tensor, places: Tensor) -> Tensor:
+    """(B, N, P, C): of (B, rows, columns, C) `patches`, those at (B, N, P, 2) `places` from -1 to 1."""
+    _, rows, columns, _ = patches.shape
+    column, row = ((places + 1) / 2 * places.new_tensor([columns, rows])).long().unbind(-1)
+    return pick(patches.flatten(1, 2), row.clamp(0, rows - 1) * columns + column.clamp(0, columns - 1))
+
+
+def _describe_faces(
+    points: Tensor, normals: Tensor, directions: Tensor, real: Tensor, size: Tensor
+) -> tuple[Tensor, ...]:
+    """For each of the (B, N, 6) faces: the reach of the object's points and of everything visible, its features, and
+    weights over the P points that favour those at this face."""
+    along = dot(points[:, :, None], directions[..., None, :])
+    reach = along.amax(-1)
+    with torch.autocast(points.device.type, enabled=False):
+        everything = (points * real[..., None, None]).flatten(1, 2)
+        room = (directions.flatten(1, 2) @ everything.mT).amax(-1).view_as(reach).relu()
+    spans = reach + reach[..., OPPOSITE]
+    behind = (reach[..., None] - along) / (spans[..., None] + 0.02)
+    toward = dot(normals[:, :, None], directions[..., None, :]).relu() ** 4
+    sight = functional.normalize(points.mean(2), dim=-1)[:, :, None]
+    face_widths, face_heights = spans[..., [1, 0, 1, 0, 0, 0]], spans[..., [TOP, TOP, TOP, TOP, 1, 1]]
+    lengths = torch.stack([spans, face_widths, face_heights, room - reach], dim=-1)
+    features = [
+        dot(sight, directions),
+        sight[..., _X] * directions[..., _Y] - sight[..., _Y] * directions[..., _X],
+        directions[..., _Z].abs(),
+        reach / 2,
+        room / 2,
+        (room - reach).clamp(max=3),
+        spans / size,
+        2 * behind.mean(-1),
+        2 * toward.mean(-1),
+        4 * (toward * behind).mean(-1),
+    ]
+    joined = torch.cat([directions, squash(lengths, 0.05), torch.stack(features, dim=-1)], dim=-1)
+    return reach, room, joined, (-12 * behind).softmax(-1)
 
 
 def _nearest(points: Tensor) -> Tensor:

@@ -6,9 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .layers import squash
+from .layers import pick, squash, sum_groups
 from .losses import masked_mean
-from .regions import Graph, Regions, pick, sum_groups
+from .region_graph import Graph, Regions
+
+QUALITY, CLASSES = 3, 4
+"""Where these start in a guess at a region's object, after its centre and its size."""
 
 
 class Truth:
@@ -24,10 +27,9 @@ class Truth:
     def border_loss(self, logits: Tensor) -> Tensor:
         """Whether the two sides of each border are one object."""
         (shares, weights), neighbours = self._shares(self.graph.regions), self.graph.neighbours
-        first, second = (pick(torch.cat([shares, weights[..., None]], -1), neighbours[..., end]) for end in (0, 1))
-        same = (first[..., :-1] * second[..., :-1]).sum(-1)
+        same = pick(shares, neighbours).prod(2).sum(-1)
         losses = functional.binary_cross_entropy_with_logits(logits, same.clamp(max=1), reduction="none")
-        return masked_mean(losses, (first[..., -1] + second[..., -1]) * self.graph.lengths.pow(0.25))
+        return masked_mean(losses, pick(weights[..., None], neighbours).sum((2, 3)) * self.graph.lengths.pow(0.25))
 
     def pair_loss(self, regions: Regions, logits: Tensor) -> Tensor:
         """Whether any two regions are one object. Nearly all pairs are not, so the sum is taken for each region."""
@@ -49,11 +51,11 @@ class Truth:
         classes, areas = self.classes.gather(1, owners), self.areas[:, 0].gather(1, owners)
         offsets = squash(pick(self.centres, owners) - regions.centres, 0.02)
         places = torch.cat([offsets, areas.log()[..., None] / 2 + 3], dim=-1)
-        place_losses = functional.smooth_l1_loss(guesses[..., :3], places, reduction="none", beta=0.1).mean(-1)
-        class_losses = functional.cross_entropy(guesses[..., 4:].mT, classes, reduction="none", ignore_index=-1)
+        place_losses = functional.smooth_l1_loss(guesses[..., :QUALITY], places, reduction="none", beta=0.1).mean(-1)
+        class_losses = functional.cross_entropy(guesses[..., CLASSES:].mT, classes, reduction="none", ignore_index=-1)
         ious = purity * regions.areas / (areas + (1 - purity) * regions.areas)
         good = ((ious - 0.5) * 30).sigmoid()
-        quality_losses = functional.binary_cross_entropy_with_logits(guesses[..., 3], good, reduction="none")
+        quality_losses = functional.binary_cross_entropy_with_logits(guesses[..., QUALITY], good, reduction="none")
         loss = masked_mean(class_losses + place_losses, weights * purity)
         return loss + quality * masked_mean(quality_losses, regions.real)
 

@@ -8,16 +8,33 @@ from numba import njit
 
 SIZE = (640, 480)
 """Every image is stretched to this width and height."""
-MOMENTS = ("u", "v", "uu", "uv", "vv", *["colour"] * 3, *["colour_squared"] * 3, "step_across", "step_down")
-"""Means over a superpixel's pixels, so those of a union follow from its parts'. The steps are those of the texture."""
-BORDER_FIELDS = ("length", "toward_u", "toward_v", *["step"] * 3, "step_size", "u", "v", "uu", "uv", "vv")
-"""Pixels of a border, then means along it. `toward` and `step` lead from the first superpixel into the second."""
-ODD = ("u", "uv", "toward_u")
-"""The fields that change sign in a mirror."""
 
 _OPPONENTS = np.array([[0.3, 0.6, 0.1], [1.4, -1.4, 0], [0.6, 0.6, -1.2]], np.float32)
 _FLAT = 2.0
 """What merging two equal colours costs for each pixel. It bounds a superpixel's size on a plain wall."""
+_COLOUR, _SQUARED, _TEXTURE, _MOMENTS = 5, 8, 11, 13
+_TOWARD, _STEP, _STEP_SIZE, _PLACE, _EDGE_CHANNELS = 1, 3, 6, 7, 12
+"""Where the channels of `Moment` and `Edge` start and end. Numba reads no attributes of a class."""
+
+
+class Moment:
+    """The channels of means over a superpixel's pixels, so those of a union follow from its parts'.
+
+    PLACE: u, v, uu, uv and vv. TEXTURE: the steps in brightness across and down. ODD: u and uv, which a mirror negates.
+    """
+
+    PLACE, COLOUR, COLOUR_SQUARED, TEXTURE = np.s_[:_COLOUR, _COLOUR:_SQUARED, _SQUARED:_TEXTURE, _TEXTURE:]
+    CENTRE, ODD = slice(2), (0, 3)
+
+
+class Edge:
+    """The channels of a border: its LENGTH in pixels, then means along it, with a PLACE as in `Moment`.
+
+    TOWARD (u, v) and STEP (three colours, and their size) lead from the first superpixel into the second.
+    """
+
+    LENGTH, TOWARD, STEP, PLACE = np.s_[:_TOWARD, _TOWARD:_STEP, _STEP:_PLACE, _PLACE:]
+    CENTRE, ODD = slice(_PLACE, _PLACE + 2), (_TOWARD, *(_PLACE + channel for channel in Moment.ODD))
 
 
 def describe_superpixels(pixels: np.ndarray, count: int) -> dict[str, np.ndarray]:
@@ -96,7 +113,7 @@ def _grow(colours: np.ndarray, count: int) -> np.ndarray:
 @njit(cache=True, nogil=True, fastmath=True)
 def _measure_areas(ids: np.ndarray, colours: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     height, width = ids.shape
-    areas, sums, boxes = np.zeros(count), np.zeros((count, len(MOMENTS))), np.ones((count, 4))
+    areas, sums, boxes = np.zeros(count), np.zeros((count, _MOMENTS)), np.ones((count, 4))
     boxes[:, 2:] = -1
     for row in range(height):
         for column in range(width):
@@ -105,12 +122,12 @@ def _measure_areas(ids: np.ndarray, colours: np.ndarray, count: int) -> tuple[np
             for field, value in enumerate((u, v, u * u, u * v, v * v)):
                 sums[at, field] += value
             for channel in range(3):
-                sums[at, 5 + channel] += colours[row, column, channel]
-                sums[at, 8 + channel] += colours[row, column, channel] ** 2
+                sums[at, _COLOUR + channel] += colours[row, column, channel]
+                sums[at, _SQUARED + channel] += colours[row, column, channel] ** 2
             if column and ids[row, column - 1] == at:
-                sums[at, 11] += abs(colours[row, column, 0] - colours[row, column - 1, 0])
+                sums[at, _TEXTURE] += abs(colours[row, column, 0] - colours[row, column - 1, 0])
             if row and ids[row - 1, column] == at:
-                sums[at, 12] += abs(colours[row, column, 0] - colours[row - 1, column, 0])
+                sums[at, _TEXTURE + 1] += abs(colours[row, column, 0] - colours[row - 1, column, 0])
             boxes[at, 0], boxes[at, 2] = min(boxes[at, 0], u - 1 / width), max(boxes[at, 2], u + 1 / width)
             boxes[at, 1], boxes[at, 3] = min(boxes[at, 1], v - 1 / height), max(boxes[at, 3], v + 1 / height)
     return areas, sums / areas.reshape(-1, 1), boxes
@@ -119,7 +136,7 @@ def _measure_areas(ids: np.ndarray, colours: np.ndarray, count: int) -> tuple[np
 @njit(cache=True, nogil=True, fastmath=True)
 def _measure_borders(ids: np.ndarray, colours: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     height, width = ids.shape
-    neighbours, sums = np.zeros((3 * count, 2), np.int16), np.zeros((3 * count, len(BORDER_FIELDS)))
+    neighbours, sums = np.zeros((3 * count, 2), np.int16), np.zeros((3 * count, _EDGE_CHANNELS))
     edge_of, edges = np.full((count, count), -1, np.int32), 0
     for row in range(height):
         for column in range(width):
@@ -135,14 +152,14 @@ def _measure_borders(ids: np.ndarray, colours: np.ndarray, count: int) -> tuple[
                     edges += 1
                 edge, u, v = edge_of[first, second], (2 * column + 1) / width - 1, (2 * row + 1) / height - 1
                 sums[edge, 0] += 1
-                sums[edge, 1 + down] += sign
+                sums[edge, _TOWARD + down] += sign
                 # An edge is about two pixels wide, so the step is taken one pixel further out on each side.
                 before = colours[max(row - down, 0), max(column - right, 0)]
                 after = colours[min(row + 2 * down, height - 1), min(column + 2 * right, width - 1)]
                 for channel in range(3):
-                    sums[edge, 3 + channel] += sign * (after[channel] - before[channel])
-                    sums[edge, 6] += abs(after[channel] - before[channel])
+                    sums[edge, _STEP + channel] += sign * (after[channel] - before[channel])
+                    sums[edge, _STEP_SIZE] += abs(after[channel] - before[channel])
                 for field, value in enumerate((u, v, u * u, u * v, v * v)):
-                    sums[edge, 7 + field] += value
+                    sums[edge, _PLACE + field] += value
     sums[:edges, 1:] /= sums[:edges, :1]
     return neighbours, sums

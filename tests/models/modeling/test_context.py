@@ -14,7 +14,7 @@ from copasg_datasets.predicates import INDEX
 from copasg_models.modeling.layers import Block
 from copasg_models.modeling.modeling_dsformer import patch_ranks
 from copasg_models.modeling.modeling_motifs import ChainLayer
-from copasg_models.modeling.trees import DownwardLSTM, UpwardLSTM, chain, grow_trees
+from copasg_models.modeling.tree_lstm import DownwardLSTM, UpwardLSTM, chain, grow_trees
 from copasg_models.training.batches import Batches
 from copasg_models.training.cache import Cache, Encoder
 from copasg_models.training.examples import class_numbers, scenes_of

@@ -1,6 +1,6 @@
-"""Regions of an image, from superpixels up to whole objects, and what is known of each without learning."""
+"""An image's region adjacency graph, from superpixels up to whole objects, and its features that need no learning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .layers import BOX_PAIR_FEATURES, box_pair_features, squash
-from .superpixels import BORDER_FIELDS, MOMENTS, ODD
+from .layers import BOX_PAIR_FEATURES, box_pair_features, mirror_boxes, negate, pick, squash, sum_groups
+from .superpixels import Edge, Moment
 
 REGION_FEATURES, BORDER_FEATURES, PAIR_FEATURES = 30, 28, BOX_PAIR_FEATURES + 4
 CROP = 12
@@ -34,11 +34,11 @@ class Regions:
 
     @property
     def centres(self) -> Tensor:
-        return self.moments[..., :2]
+        return self.moments[..., Moment.CENTRE]
 
     @property
     def colours(self) -> Tensor:
-        return self.moments[..., 5:8]
+        return self.moments[..., Moment.COLOUR]
 
     def merged(self, groups: Tensor) -> Self:
         """The unions of the regions that have the same number in the (B, R) `groups`."""
@@ -56,12 +56,12 @@ class Regions:
         """(B, R, 30): place, size, shape, colour and texture, each about as large as 1."""
         sizes, colours = self.boxes[..., 2:] - self.boxes[..., :2] + 0.003, self.colours
         brightness, area = colours[..., :1] + 0.05, self.areas[..., None] + 1e-6
-        spread = (self.moments[..., 8:11] - colours**2).clamp(min=0).sqrt()
+        spread = (self.moments[..., Moment.COLOUR_SQUARED] - colours**2).clamp(min=0).sqrt()
         lopsided = (2 * self.centres - self.boxes[..., :2] - self.boxes[..., 2:]) / sizes
         place = [self.centres, self.boxes, self.boxes.abs() > 0.995, area.log() / 2 + 4, sizes.log() + 2.5]
-        shape = [8 * area / sizes.prod(-1, True) - 1, 5 * lopsided, _spread(self.moments[..., :5])]
+        shape = [8 * area / sizes.prod(-1, True) - 1, 5 * lopsided, _spread(self.moments[..., Moment.PLACE])]
         colour = [4 * brightness - 2, brightness.log() + 1, 2 * colours[..., 1:] / brightness]
-        texture = squash(torch.cat([spread, self.moments[..., 11:]], dim=-1) / brightness, 0.02)
+        texture = squash(torch.cat([spread, self.moments[..., Moment.TEXTURE]], dim=-1) / brightness, 0.02)
         return torch.cat([*place, *shape, *colour, texture], dim=-1)
 
 
@@ -78,32 +78,31 @@ class Graph:
     def from_descriptors(cls, descriptors: Mapping[str, Tensor], mirrored: Tensor) -> Self:
         """From a batch of `superpixels.describe_superpixels`, with the (B,) `mirrored` views flipped left to right."""
         names = ("areas", "moments", "boxes", "borders")
-        (areas, moments, boxes, borders), flip = (descriptors[name].float() for name in names), mirrored[:, None, None]
-
-        def signed(values: Tensor, fields: Sequence[str]) -> Tensor:
-            return torch.where(flip, values * values.new_tensor([-1 if name in ODD else 1 for name in fields]), values)
-
-        boxes = torch.where(flip, boxes[..., [2, 1, 0, 3]] * boxes.new_tensor([-1, 1, -1, 1]), boxes)
+        areas, moments, boxes, borders = (descriptors[name].float() for name in names)
+        flip = mirrored[:, None, None]
+        moments = torch.where(flip, negate(moments, *Moment.ODD), moments)
+        boxes = torch.where(flip, mirror_boxes(boxes), boxes)
+        borders = torch.where(flip, negate(borders, *Edge.ODD), borders)
         own = torch.arange(areas.shape[1], device=areas.device).expand_as(areas)
         pixels = torch.where(flip, descriptors["superpixels"].flip(-1), descriptors["superpixels"])
-        regions = Regions(areas, signed(moments, MOMENTS), boxes, own)
-        return cls(regions, pixels, descriptors["neighbours"].long(), signed(borders, BORDER_FIELDS))
+        return cls(Regions(areas, moments, boxes, own), pixels, descriptors["neighbours"].long(), borders)
 
     @property
     def lengths(self) -> Tensor:
-        return self.borders[..., 0]
+        return self.borders[..., Edge.LENGTH].squeeze(-1)
 
     def border_features(self) -> Tensor:
         """(B, E, 28): a border's length, course and contrast, and how its two superpixels lie."""
         regions, borders = self.regions, self.borders
-        facts = torch.cat([regions.centres, regions.colours, regions.areas[..., None], regions.boxes], dim=-1)
-        first, second = (pick(facts, self.neighbours[..., end]) for end in (0, 1))
-        change, brightness = second - first, (first[..., 2:3] + second[..., 2:3]) / 2 + 0.05
-        tint = second[..., 3:5] / (second[..., 2:3] + 0.05) - first[..., 3:5] / (first[..., 2:3] + 0.05)
-        steps = torch.cat([borders[..., 3:7] / brightness, change[..., 2:5] / brightness, tint], dim=-1)
-        offsets = torch.cat([change[..., :2], change[..., 6:], borders[..., 7:9] - first[..., :2]], dim=-1)
-        length, sizes = (borders[..., :1] + 0.5).log(), torch.cat([first[..., 5:6], second[..., 5:6]], dim=-1)
-        course = [length - 2.5, length - sizes.log() / 2 - 6, 1.5 * borders[..., 1:3], _spread(borders[..., 7:])]
+        facts = regions.centres, regions.boxes, regions.colours, regions.areas[..., None]
+        centres, boxes, colours, areas = (pick(fact, self.neighbours) for fact in facts)
+        brightness = colours[..., :1].mean(2) + 0.05
+        tint = _change(colours[..., 1:] / (colours[..., :1] + 0.05))
+        steps = torch.cat([borders[..., Edge.STEP] / brightness, _change(colours) / brightness, tint], dim=-1)
+        offsets = torch.cat([_change(centres), _change(boxes), borders[..., Edge.CENTRE] - centres[:, :, 0]], dim=-1)
+        length = (borders[..., Edge.LENGTH] + 0.5).log()
+        course = [length - 2.5, length - areas[..., 0].log() / 2 - 6, 1.5 * borders[..., Edge.TOWARD]]
+        course.append(_spread(borders[..., Edge.PLACE]))
         contrast = [squash(steps, 0.04), squash(tint.norm(dim=-1, keepdim=True), 0.02)]
         return torch.cat([*course, *contrast, squash(offsets, 0.01)], dim=-1)
 
@@ -128,24 +127,13 @@ class Graph:
         own = torch.arange(boxes.shape[1], device=boxes.device)[:, None, None]
         inside = unions.members.gather(1, seen).view_as(pixels) == own
         light = self.regions.colours[..., 0].gather(1, seen).view_as(pixels)
-        return torch.stack(
-            [2 * inside - 1, 2 * ((light + 0.05) / (unions.colours[..., :1, None] + 0.05)).log()], dim=-1
-        )
+        contrast = ((light + 0.05) / (unions.colours[..., :1, None] + 0.05)).log()
+        return torch.stack([2 * inside - 1, 2 * contrast], dim=-1)
 
 
-def pick(values: Tensor, rows: Tensor) -> Tensor:
-    """(B, E, C): of each view's (B, R, C) `values`, its (B, E) `rows`."""
-    return values.flatten(0, 1).index_select(0, _flat(rows, values.shape[1])).unflatten(0, rows.shape)
-
-
-def sum_groups(values: Tensor, groups: Tensor, count: int) -> Tensor:
-    """(B, count, C) sums of the (B, R, C) `values` that have the same number in the (B, R) `groups`."""
-    sums = values.new_zeros(len(values) * count, values.shape[-1])
-    return sums.index_add(0, _flat(groups, count), values.flatten(0, 1)).unflatten(0, (len(values), count))
-
-
-def _flat(rows: Tensor, count: int) -> Tensor:
-    return (rows + count * torch.arange(len(rows), device=rows.device)[:, None]).flatten()
+def _change(ends: Tensor) -> Tensor:
+    """(B, E, C) from the first to the second of each border's (B, E, 2, C) `ends`."""
+    return ends[:, :, 1] - ends[:, :, 0]
 
 
 def _spread(moments: Tensor) -> Tensor:

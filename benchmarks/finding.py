@@ -14,8 +14,8 @@ from transformers import AutoConfig, AutoImageProcessor, AutoProcessor, DetrForO
 
 from benchmarks.timing import cpu_seconds
 from copasg_metrics.matching import mask_ious
-from copasg_models.inference.detection import SAM, replace_timm_backbone
-from copasg_models.inference.object_finders import DETECTOR, load_finder
+from copasg_models.inference.detection import replace_timm_backbone
+from copasg_models.inference.object_finders import DETECTOR, SAM, load_finder
 from copasg_models.modeling.inputs import read_photo
 
 

@@ -1,17 +1,16 @@
 """How many objects the segmenter finds, by their size: `python -m benchmarks.segmenter DATASET [--views 270]`."""
 
 import argparse
-from itertools import chain
 
 import numpy as np
 
 from benchmarks.timing import print_header, print_row
 from copasg_metrics import match_masks
 from copasg_models.checkpoints import SEGMENTER
-from copasg_models.inference.evaluation import evenly_spaced
-from copasg_models.inference.segmenter import load_segmenter, score_segments
-from copasg_models.training.cache import Encoder
-from copasg_models.training.examples import examples_of, scenes_of
+from copasg_models.data.encoders import Encoder
+from copasg_models.data.views import evenly_spaced, examples_at, places_of, scenes_of
+from copasg_models.inference.scoring import score_segments
+from copasg_models.inference.segmenter import load_segmenter
 
 SIZES = ((0, 256), (256, 4096), (4096, np.inf))
 
@@ -23,8 +22,7 @@ def main():
     parser.add_argument("--views", type=int, default=270)
     args = parser.parse_args()
     segmenter = load_segmenter(args.segmenter)
-    places = [(scene, view) for scene in scenes_of([args.dataset], "test") for view in range(len(scene))]
-    examples = list(chain.from_iterable(examples_of([places[at] for at in evenly_spaced(len(places), args.views)])))
+    examples = list(examples_at(evenly_spaced(places_of(scenes_of([args.dataset], "test")), args.views)))
     features = Encoder(segmenter.model, segmenter.processor).features(examples)
     found = [segmenter(example.photo(), seen["features"]) for example, seen in zip(examples, features)]
     print(score_segments(found, examples))

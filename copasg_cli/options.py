@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from copasg_datasets.errors import InputError
+from copasg_datasets.units import METRES_PER_UNIT
 
 
 def count(text: str) -> int:
@@ -16,7 +17,7 @@ def count(text: str) -> int:
 
 def add_frame_options(parser: argparse.ArgumentParser, prefix: str, whose: str) -> None:
     parser.add_argument(f"--{prefix}up", choices=("y", "z"), type=str.lower, help=f"{whose} up axis")
-    parser.add_argument(f"--{prefix}unit", choices=("m", "cm", "mm", "in", "ft"), type=str.lower, help=f"{whose} unit")
+    parser.add_argument(f"--{prefix}unit", choices=METRES_PER_UNIT, type=str.lower, help=f"{whose} unit")
 
 
 def add_scene_options(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +51,7 @@ def add_llm_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None]) -> None:
     """Refuse, before any work is done, a file that cannot be written or that would replace an input."""
     taken = {Path(path).resolve() for path in inputs if path}
     for output in (Path(path) for path in outputs if path):

@@ -1,4 +1,4 @@
-"""Making, loading and saving models.
+"""Making, loading and saving models. Importing this registers them with the Auto classes of `transformers`.
 
 A *checkpoint* is a complete `transformers` folder, with the backbone and the code. A *release* has only the
 configuration and the trained weights, in half precision, and takes its backbone from the Hub by name.
@@ -26,7 +26,6 @@ from transformers import (
     Dinov2Model,
     PreTrainedConfig,
 )
-from transformers.pipelines import PIPELINE_REGISTRY
 
 from copasg_datasets.classes import CLASSES
 from copasg_datasets.errors import InputError
@@ -39,7 +38,6 @@ from copasg_models.modeling.modeling_motifs import MotifsModel
 from copasg_models.modeling.modeling_onepass import OnePassModel
 from copasg_models.modeling.modeling_segmenter import SegmenterModel
 from copasg_models.modeling.modeling_vctree import VCTreeModel
-from copasg_models.modeling.pipeline_copasg import SceneGraphPipeline
 from copasg_models.modeling.processing_copasg import BackboneProcessor, SceneGraphProcessor
 from copasg_models.modeling.processing_segmenter import SegmenterProcessor
 
@@ -51,8 +49,8 @@ ARCHITECTURES: dict[str, Any] = {
     "boxes": BoxesModel,
     "segmenter": SegmenterModel,
 }
-SEGMENTER = "copasg-segmenter-rgb"
-RELEASED = ("copasg-onepass-rgb", "copasg-onepass-depth", "copasg-dsformer-rgb", SEGMENTER)
+RGB_MODEL, DEPTH_MODEL, SEGMENTER = "copasg-onepass-rgb", "copasg-onepass-depth", "copasg-segmenter-rgb"
+RELEASED = (RGB_MODEL, DEPTH_MODEL, "copasg-dsformer-rgb", SEGMENTER)
 TRAINED = "trained.safetensors"
 CARD = "README.md"
 _MISFIT = "These weights do not fit the model's configuration."
@@ -69,7 +67,6 @@ for _model in ARCHITECTURES.values():
     AutoModel.register(_model.config_class, _model)
     AutoImageProcessor.register(_model.config_class, image_processor_classes={"pil": _processor_class(_model)})
     AutoProcessor.register(_model.config_class, _processor_class(_model))
-PIPELINE_REGISTRY.register_pipeline(TASK, SceneGraphPipeline, pt_model=AutoModel, type="image")
 
 
 def new_model(
@@ -90,7 +87,7 @@ def new_model(
     if issubclass(model_class, SceneGraphModel):
         vocabulary["predicates"] = [asdict(predicate) for predicate in TABLE]
     config = model_class.config_class(**vocabulary | options)
-    backbone = _pretrained_backbone(config.backbone_name) if config.backbone_name else None
+    backbone = _pretrained_backbone(config.backbone_name)
     if backbone:
         # Its `_name_or_path` may be a folder on this machine, which a published checkpoint must not name.
         config.backbone_config = Dinov2Config(**backbone.config.to_dict() | {"_name_or_path": ""})
@@ -100,7 +97,7 @@ def new_model(
     return model_class(config, backbone).eval(), _processor_class(model_class)(**settings | dict(processor or {}))
 
 
-def load_model(name: str | Path = RELEASED[0], **options: Any) -> Loaded:
+def load_model(name: str | Path = RGB_MODEL, **options: Any) -> Loaded:
     """A model of relations and its processor, as `load_any` finds them."""
     model, processor = load_any(name, **options)
     if not isinstance(model, SceneGraphModel):
@@ -115,7 +112,7 @@ def load_any(name: str | Path, **options: Any) -> tuple[BackboneModel, Any]:
     `options` change fields of the configuration.
     """
     source = str(release_folder(str(name)) if str(name) in RELEASED and not Path(name).is_dir() else name)
-    if not Path(source).is_dir() and (source.count("/") != 1 or source.startswith((".", "/", "~"))):
+    if not is_folder_or_hub_id(source):
         raise InputError(f"{name} is not a folder, a Hub id (owner/name) or a released model: {', '.join(RELEASED)}.")
     try:
         settings, _ = PreTrainedConfig.get_config_dict(source)
@@ -124,27 +121,23 @@ def load_any(name: str | Path, **options: Any) -> tuple[BackboneModel, Any]:
             raise InputError(f"{name} is not a copasg model: it has no config.json of one.")
         model_class = classes[settings["model_type"]]
         _check_names(options, [field.name for field in fields(model_class.config_class)], f"The model {name}")
-        config, processor = (
-            model_class.config_class.from_dict(settings | options),
-            _processor_class(model_class).from_pretrained(source),
-        )
+        config = model_class.config_class.from_dict(settings | options)
+        processor = _processor_class(model_class).from_pretrained(source)
         if not Path(source, TRAINED).is_file():
             lenient = {"ignore_mismatched_sizes": True, "output_loading_info": True}
             model, faults = model_class.from_pretrained(source, config=config, **lenient)
             if any(faults.values()):
                 raise InputError(_MISFIT)
             return model, processor
-        model = model_class(config, _pretrained_backbone(config.backbone_name) if config.backbone_name else None).eval()
+        model = model_class(config, _pretrained_backbone(config.backbone_name)).eval()
         load_trained(model, load_file(Path(source, TRAINED)))
     except (OSError, SafetensorError) as error:
         raise InputError(f"Cannot load the model {name}: {str(error).splitlines()[0]}") from error
     return model, processor
 
 
-def load_pipeline(name: str | Path = RELEASED[0], **options: Any) -> SceneGraphPipeline:
-    """The `scene-graph-generation` pipeline of a model that `load_model` finds."""
-    model, processor = load_model(name)
-    return SceneGraphPipeline(model, image_processor=processor, task=TASK, **options)
+def is_folder_or_hub_id(name: str) -> bool:
+    return Path(name).is_dir() or (name.count("/") == 1 and not name.startswith((".", "/", "~")))
 
 
 def load_trained(model: BackboneModel, weights: Mapping[str, torch.Tensor]) -> None:
@@ -161,10 +154,12 @@ def save_checkpoint(model: BackboneModel, processor: BackboneProcessor, folder: 
     # Each file appears whole, so an interrupted run keeps its last checkpoint.
     with TemporaryDirectory(prefix=".draft", dir=folder) as draft:
         if isinstance(model, SceneGraphModel):
-            SceneGraphPipeline(model, image_processor=processor, task=TASK, device=model.device).save_pretrained(draft)
-        else:
-            model.save_pretrained(draft)
-            processor.save_pretrained(draft)
+            # The pipeline is only carried. It loads models through this module, so it is copied and not imported.
+            carried = {"impl": "pipeline_copasg.SceneGraphPipeline", "pt": ("AutoModel",), "type": "image"}
+            model.config.custom_pipelines = {TASK: carried}
+            shutil.copy(Path(inspect.getfile(SceneGraphModel)).with_name("pipeline_copasg.py"), draft)
+        model.save_pretrained(draft)
+        processor.save_pretrained(draft)
         mode = Path(draft, "config.json").stat().st_mode
         for path in sorted(Path(draft).iterdir()):
             # safetensors writes for the owner alone, where the other files follow the umask.
@@ -198,13 +193,12 @@ def install_models(folder: str | Path) -> Iterator[tuple[Path, bool]]:
         yield path, is_new
 
 
-def _pretrained_backbone(name: str) -> Dinov2Model:
+def _pretrained_backbone(name: str | None) -> Dinov2Model | None:
     try:
-        return Dinov2Model.from_pretrained(name)
+        return Dinov2Model.from_pretrained(name) if name else None
     except OSError as error:
-        raise InputError(
-            f"Cannot load the backbone {name}, which is downloaded once: {str(error).splitlines()[0]}"
-        ) from error
+        reason = str(error).splitlines()[0]
+        raise InputError(f"Cannot load the backbone {name}, which is downloaded once: {reason}") from error
 
 
 def _check_names(options: Mapping[str, Any], known: list[str], owner: str) -> None:

@@ -1,72 +1,37 @@
-"""The scene graph of one image, with or without masks."""
+"""The scene graphs of images, with or without masks."""
 
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from PIL import Image
+from tqdm import tqdm
 
 from copasg_datasets.camera import Camera
-from copasg_datasets.drawing.notebooks import jpeg_of
-from copasg_datasets.drawing.raster import draw_graph
 from copasg_datasets.errors import InputError
+from copasg_datasets.files import replacing
 from copasg_datasets.graph import SceneGraph
-from copasg_models.checkpoints import RELEASED, load_pipeline
-from copasg_models.inference.model_cache import once
-from copasg_models.inference.objects import Objects, read_objects
-from copasg_models.modeling.configuration_copasg import LABEL_MODES
-from copasg_models.modeling.inputs import PHOTO_SIDE, read_depth, read_intrinsics, read_photo, resample
-from copasg_models.modeling.pipeline_copasg import SceneGraphPipeline
-from copasg_models.modeling.processing_copasg import check_scoring, collate
+from copasg_models.checkpoints import DEPTH_MODEL, RGB_MODEL, Loaded
+from copasg_models.inference.coco import check_serves_several
+from copasg_models.inference.fusion import NEEDS_SHARED_IDS, fuse
+from copasg_models.inference.graphs import Prediction, load_on_device, predict_graph
+from copasg_models.inference.objects import read_objects, save_found, were_found
+from copasg_models.inference.output_files import FilePlan, Outputs
+from copasg_models.modeling.inputs import read_depth, read_intrinsics, read_photo, resample
+from copasg_models.modeling.processing_copasg import check_scoring
 
-_load_once = once(load_pipeline)
-
-Model = str | Path | SceneGraphPipeline | None
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Prediction:
-    """One image's `graph`, and what it came from. Arrays list the objects in the graph's order.
-
-    photo: the upright RGB image, reduced to 1280 pixels. `size` is its full (width, height), as the boxes use it.
-    positions: (H, W) at the photo's size, each object's position in the graph plus one.
-    logits: (N, N, 2, 13) for the two label modes, and `parameters` (N, N, 13), before any threshold.
-    shared_ids: whether other views may use the same ids for the same objects.
-    """
-
-    graph: SceneGraph
-    photo: Image.Image
-    size: tuple[int, int]
-    positions: np.ndarray
-    logits: np.ndarray
-    parameters: np.ndarray
-    threshold: float
-    mode: str
-    shared_ids: bool
-
-    def __repr__(self) -> str:
-        return f"Prediction({self.graph!r})"
-
-    def arrays(self, mode: str = "thresholded") -> dict[str, np.ndarray]:
-        """The (N, N, 13) `scores` and `parameters` that the metrics take, for their label `mode`."""
-        check_scoring(mode)
-        return {"scores": self.logits[:, :, LABEL_MODES.index(mode)], "parameters": self.parameters}
-
-    def picture(self) -> Image.Image:
-        """The photo with the masks and some of the surest relations."""
-        return draw_graph(self.graph, self.photo, self.positions, size=PHOTO_SIDE)
-
-    def _repr_jpeg_(self) -> bytes:
-        return jpeg_of(self.picture())
+if TYPE_CHECKING:
+    from transformers import Pipeline
 
 
 def predict(
     image: Any,
     masks: Any = None,
     depth: Any = None,
-    model: Model = None,
+    model: "str | Path | Pipeline | None" = None,
     *,
     segmenter: str | Path | None = None,
     depth_unit: str | None = None,
@@ -81,7 +46,7 @@ def predict(
     map the default model is the one for depth. `fov` is the upright image's horizontal field of view in degrees, and
     `intrinsics` its 3×3 matrix; without either, the model estimates them.
     """
-    check_options(masks is not None, segmenter, fov, threshold, mode)
+    _check_options(masks is not None, segmenter, fov, threshold, mode)
     if fov is not None and intrinsics is not None:
         raise InputError("Pass `fov` or `intrinsics`, not both.")
     photo, size = read_photo(image)
@@ -89,7 +54,7 @@ def predict(
         intrinsics = Camera.looking_at((0, 0, 0), (0, 1, 0), fov, *size).intrinsic
     lens = read_intrinsics(intrinsics, size)
     metres = None if depth is None else _aligned(read_depth(depth, depth_unit), size, photo.size)
-    pipe = relation_model(model, depth is not None)
+    loaded = _relation_model(model, depth is not None)
     if masks is None:
         # Importing the finders takes a second, which those with masks are spared.
         from copasg_models.inference.object_finders import find_objects
@@ -97,36 +62,63 @@ def predict(
         objects = find_objects(photo, segmenter)
     else:
         objects = read_objects(masks, image, size, photo.size)
-    inputs, outputs = _run(pipe, photo, metres, objects, lens)
-    (found,) = pipe.image_processor.post_process_scene_graphs(
-        outputs, inputs, pipe.model.config, threshold, mode, [objects.labels]
-    )
-    graph, count = SceneGraph.from_dict(found), len(objects.ids)
-    described = []
-    for item, box in zip(graph.objects, objects.boxes(size)):
-        score = objects.scores.get(item.id)
-        described.append(replace(item, box=box, score=score and round(score, 4)))
-    logits, parameters = (outputs[name][0, :count, :count].float().numpy() for name in ("logits", "parameters"))
-    graph = replace(graph, objects=tuple(described))
-    return Prediction(graph, photo, size, objects.positions, logits, parameters, threshold, mode, objects.shared_ids)
+    return predict_graph(loaded, photo, size, objects, metres, lens, threshold, mode)
 
 
-def check_options(has_masks: bool, segmenter: Any, fov: float | None, threshold: float, mode: str) -> None:
-    """Refuse the options of `predict` that are wrong for every image."""
-    check_scoring(mode, threshold)
-    if fov is not None and not 5 <= fov <= 160:
-        raise InputError(f"The field of view must be between 5 and 160 degrees, not {fov}.")
-    if has_masks and segmenter is not None:
-        raise InputError("A segmenter finds the objects where there are no masks. Leave out one of the two.")
+def predict_files(
+    plan: FilePlan,
+    on_written: Callable[[Path, Outputs, SceneGraph], None],
+    on_skipped: Callable[[Path, InputError], None],
+    **options: Any,
+) -> SceneGraph | None:
+    """Predict and write each image in turn, and then the fused graph, which is returned, if the plan has one.
 
+    The `options` are the `model`, `segmenter`, `depth_unit`, `fov`, `threshold` and `mode` of `predict`. Among several
+    images, those that fail are reported as they come, and refused at the end.
+    """
+    has_masks, has_several = plan.masks.source is not None, len(plan.images) > 1
+    _check_options(has_masks, options["segmenter"], options["fov"], options["threshold"], options["mode"])
+    if plan.fused and not has_masks:
+        raise InputError(NEEDS_SHARED_IDS)
+    if has_several:
+        # What would fail for every image is said once.
+        _relation_model(options["model"], plan.depths.source is not None)
+        if plan.masks.source and plan.masks.is_coco:
+            check_serves_several(plan.masks.source, plan.images)
+        if not has_masks:
+            from copasg_models.inference.object_finders import finder
 
-def relation_model(model: Model, has_depth: bool) -> SceneGraphPipeline:
-    """The pipeline of `model`, or of the default one, which must suit the input."""
-    pipe = model if isinstance(model, SceneGraphPipeline) else _load_once(str(model or RELEASED[has_depth]))
-    if (pipe.model.config.modality == "depth") != has_depth:
-        problem = "does not use depth: leave out --depth" if has_depth else "needs a depth map: pass --depth FILE"
-        raise InputError(f"The model {problem}, or name another model.")
-    return pipe
+            finder(options["segmenter"])
+
+    def predictions() -> Iterator[Prediction]:
+        failed = 0
+        images = tqdm(plan.images, unit="image", leave=False, disable=None if has_several else True)
+        for image, outputs in zip(images, plan.outputs):
+            try:
+                if (saved := outputs.masks) and saved.exists() and not were_found(saved):
+                    raise InputError(f"{saved} is yours and would be lost. Pass it as --masks, or use another -o.")
+                prediction = predict(image, plan.masks.of(image), plan.depths.of(image), **options)
+            except InputError as error:
+                if not has_several:
+                    raise
+                on_skipped(image, error)
+                failed += 1
+                continue
+            if plan.fused and not prediction.shared_ids:
+                raise InputError(NEEDS_SHARED_IDS)
+            _write(prediction, outputs)
+            on_written(image, outputs, prediction.graph)
+            yield prediction
+        if failed:
+            consequence = ", so nothing was fused" if plan.fused else ""
+            raise InputError(f"{failed} of {len(plan.images)} images failed{consequence}.")
+
+    if not plan.fused:
+        deque(predictions(), maxlen=0)
+        return None
+    graph = fuse(predictions())
+    graph.save(plan.fused)
+    return graph
 
 
 def arrays_of(graph: SceneGraph, view: int | None = 0) -> dict[str, np.ndarray]:
@@ -138,10 +130,28 @@ def arrays_of(graph: SceneGraph, view: int | None = 0) -> dict[str, np.ndarray]:
     parts = [graph.relations, *(each.relations for each in graph.views)]
     if any(len(part) and part.score is None for part in parts):
         raise InputError("This graph has no scores. For a measured graph, use `to_array`.")
-    scored = [replace(part, parameter=part.parameter if part.score is None else part.score) for part in parts]
-    views = tuple(replace(each, relations=part) for each, part in zip(graph.views, scored[1:]))
-    scores, parameters = replace(graph, relations=scored[0], views=views).to_array(view), graph.to_array(view)
+    scores, parameters = graph.to_array(view, scores=True), graph.to_array(view)
     return {"scores": np.where(scores >= 0, scores, -np.inf), "parameters": np.where(scores >= 0, parameters, np.nan)}
+
+
+def _check_options(has_masks: bool, segmenter: Any, fov: float | None, threshold: float, mode: str) -> None:
+    """Refuse the options of `predict` that are wrong for every image."""
+    check_scoring(mode, threshold)
+    if fov is not None and not 5 <= fov <= 160:
+        raise InputError(f"The field of view must be between 5 and 160 degrees, not {fov}.")
+    if has_masks and segmenter is not None:
+        raise InputError("A segmenter finds the objects where there are no masks. Leave out one of the two.")
+
+
+def _relation_model(model: Any, has_depth: bool) -> Loaded:
+    """The model that is named, that of a pipeline, or the default one. It must suit the input."""
+    model = model or (DEPTH_MODEL if has_depth else RGB_MODEL)
+    # A pipeline may be of the class that its checkpoint carries, which is not ours.
+    loaded = load_on_device(str(model)) if isinstance(model, str | PathLike) else (model.model, model.image_processor)
+    if (loaded[0].config.modality == "depth") != has_depth:
+        problem = "does not use depth: leave out --depth" if has_depth else "needs a depth map: pass --depth FILE"
+        raise InputError(f"The model {problem}, or name another model.")
+    return loaded
 
 
 def _aligned(metres: np.ndarray, size: tuple[int, int], working_size: tuple[int, int]) -> np.ndarray:
@@ -151,11 +161,10 @@ def _aligned(metres: np.ndarray, size: tuple[int, int], working_size: tuple[int,
     return resample(metres, working_size)
 
 
-def _run(
-    pipe: SceneGraphPipeline, photo: Image.Image, metres: np.ndarray | None, objects: Objects, lens: np.ndarray
-) -> tuple[dict[str, torch.Tensor], dict[str, torch.Tensor]]:
-    """The model's inputs and outputs for a batch of one, on the CPU."""
-    view = pipe.image_processor.describe(photo.size, metres, objects.positions, None, exact=True)
-    view["pixel_values"] = pipe.image_processor.pixel_values(photo if metres is None else metres)
-    inputs = collate([view | {"intrinsics": torch.from_numpy(lens), "object_ids": torch.from_numpy(objects.ids)}])
-    return inputs, pipe.forward({"inputs": inputs})["outputs"]
+def _write(prediction: Prediction, outputs: Outputs) -> None:
+    outputs.graph.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as drafts:
+        prediction.picture().save(drafts.enter_context(replacing(outputs.picture)), compress_level=1)
+        if outputs.masks:
+            save_found(prediction.positions, prediction.size, drafts.enter_context(replacing(outputs.masks)))
+        prediction.graph.save(outputs.graph)

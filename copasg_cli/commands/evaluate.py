@@ -31,14 +31,15 @@ def run(args: argparse.Namespace) -> None:
 
     from transformers.utils import logging
 
-    from copasg_models import load_pipeline
-    from copasg_models.inference.evaluation import evaluate, summarise
+    from copasg_models.inference.evaluation import evaluate
+    from copasg_models.inference.graphs import load_on_device
+    from copasg_models.inference.report import summarise
     from copasg_models.inference.segmenter import load_segmenter
 
     logging.disable_progress_bar()
-    pipe = load_pipeline(args.model)
+    model, processor = load_on_device(args.model)
     options = {name: getattr(args, name) for name in ("split", "views", "cache", "multi_view", "bootstrap")}
     if args.protocol == "sgdet":
         options["segmenter"] = load_segmenter(args.segmenter) if args.segmenter else load_segmenter()
-    result = evaluate(pipe.model, pipe.image_processor, args.dataset, intrinsics=not args.no_intrinsics, **options)
+    result = evaluate(model, processor, args.dataset, intrinsics=not args.no_intrinsics, **options)
     print(json.dumps(result) if args.json else summarise(result))

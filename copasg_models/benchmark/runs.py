@@ -20,25 +20,24 @@ import numpy as np
 import torch
 from filelock import FileLock, Timeout
 
+from copasg_datasets.devices import best_device
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json, replacing
 from copasg_datasets.storage.layout import digest
 from copasg_models.benchmark.presets import Preset
 from copasg_models.benchmark.resumable_jobs import Step, result_of, run_steps
 from copasg_models.benchmark.tables import FORMAT, SCORINGS, Scoring, as_markdown, tabulate
-from copasg_models.checkpoints import load_pipeline, new_model
-from copasg_models.inference.evaluation import (
-    Predicted,
-    cached_inputs,
-    evenly_spaced,
-    predict_views,
-    records_of,
-    score_records,
-)
+from copasg_models.checkpoints import new_model
+from copasg_models.data.cache import Cache
+from copasg_models.data.encoders import Encoder
+from copasg_models.data.labels import class_numbers
+from copasg_models.data.views import SceneCopy, evenly_spaced, places_of, scenes_of
+from copasg_models.inference.evaluation import predict_views
+from copasg_models.inference.graphs import load_on_device
+from copasg_models.inference.scoring import Predicted, records_of, score_records
 from copasg_models.inference.segmenter import load_segmenter
 from copasg_models.inference.sgdet import Detection, detect
-from copasg_models.training.cache import Cache, Encoder
-from copasg_models.training.examples import SceneCopy, class_numbers, scenes_of
+from copasg_models.modeling.processing_copasg import Tensors
 from copasg_models.training.frequencies import flag_frequencies, median_parameters
 from copasg_models.training.loop import DivergenceError, train
 from copasg_models.training.settings import Settings
@@ -106,13 +105,11 @@ class Benchmark:
 
     def steps(self) -> list[Step]:
         """All steps, each after those that it needs."""
-        preset, shares = self.preset, range(self.preset.workers)
+        rates, shares = self.preset.learning_rates, range(self.preset.workers)
         caching = [Step(f"cache-{share + 1}-of-{len(shares)}", partial(self.fill_cache, share)) for share in shares]
         steps, cached = list(caching), [step.name for step in caching]
-        for row in preset.rows:
-            trials = [
-                Step(f"trial-{row}-{rate}", partial(self.trial, row, rate), cached) for rate in preset.learning_rates
-            ]
+        for row in self.preset.rows:
+            trials = [Step(f"trial-{row}-{rate}", partial(self.trial, row, rate), cached) for rate in rates]
             steps += [*trials, Step(f"train-{row}", partial(self.train, row), [step.name for step in trials])]
         if self.segmenter:
             steps.append(Step(self._name("segment", "", "sgdet"), self.segment, cached))
@@ -120,10 +117,8 @@ class Benchmark:
             needs = [*cached, f"train-{row}", self._name("segment", "", protocol)]
             steps.append(Step(self._name("predict", row, protocol), partial(self.predict, row, protocol), needs))
         for scoring in self.scorings:
-            name = self._name("score", scoring.name, scoring.protocol)
-            steps.append(
-                Step(name, partial(self.score, scoring), [self._name("predict", scoring.row, scoring.protocol)])
-            )
+            needs = [self._name("predict", scoring.row, scoring.protocol)]
+            steps.append(Step(self._name("score", scoring.name, scoring.protocol), partial(self.score, scoring), needs))
         return steps
 
     @property
@@ -133,7 +128,7 @@ class Benchmark:
     def sample(self) -> list[SceneCopy]:
         """The test scenes that every row is scored on."""
         scenes = [scene for scene in scenes_of([self.dataset], "test") if len(scene)]
-        return [scenes[index] for index in evenly_spaced(len(scenes), self.preset.scenes)]
+        return evenly_spaced(scenes, self.preset.scenes)
 
     def fill_cache(self, share: int) -> None:
         for row in (_RGB, _DEPTH):
@@ -164,33 +159,25 @@ class Benchmark:
     def segment(self) -> dict[str, int]:
         """Find the objects once, for all rows."""
         segmenter, encoder = load_segmenter(str(self.segmenter)), self._encoder(_RGB)
-
-        def found(scene: SceneCopy) -> list[Detection]:
-            cache = self._filled(encoder, scene)
-            examples = enumerate(scene.examples())
-            return [detect(segmenter, encoder, example, cache.read(view, "features")) for view, example in examples]
-
-        self._store("objects", "sgdet", found)
+        for scene in self._unstored("objects", "sgdet"):
+            pairs = zip(scene.examples(), self._inputs(encoder, scene))
+            self._store("objects", "sgdet", scene, [detect(segmenter, encoder, *pair) for pair in pairs])
         matches = [match for detection in self._stored("objects", "sgdet") for match in detection["matches"]]
         true = sum(len(example.parameters) for scene in self.sample() for example in scene.examples())
         return {"true": true, "found": len(matches), "matched": sum(match >= 0 for match in matches)}
 
     def predict(self, row: str, protocol: str) -> None:
         predictor = self._guesser() if row == "frequencies" else self._predictor(row)
-
-        def predicted(scene: SceneCopy) -> list[list[torch.Tensor]]:
+        for scene in self._unstored(row, protocol):
             detections = torch.load(self._path("objects", protocol, scene)) if protocol == "sgdet" else None
-            return [[torch.tensor(array) for array in view] for view in predictor(scene, detections)]
-
-        self._store(row, protocol, predicted)
+            views = [[torch.tensor(array) for array in view] for view in predictor(scene, detections)]
+            self._store(row, protocol, scene, views)
 
     def score(self, scoring: Scoring) -> dict[str, Any]:
-        places = [(scene, view) for scene in self.sample() for view in range(len(scene))]
         stored = self._stored(scoring.row, scoring.protocol)
         predicted = ((logits.numpy(), parameters.numpy()) for logits, parameters in stored)
-        records = records_of(
-            places, predicted, self._stored("objects", "sgdet") if scoring.protocol == "sgdet" else None
-        )
+        detections = self._stored("objects", "sgdet") if scoring.protocol == "sgdet" else None
+        records = records_of(places_of(self.sample()), predicted, detections)
         options = scoring.options | {"bootstrap": self.preset.bootstrap, "replicates": True}
         return score_records(records, scoring.metrics, **options)
 
@@ -243,33 +230,31 @@ class Benchmark:
     def _encoder(self, row: str) -> Encoder:
         settings = Settings(**self.preset.rows[row])
         model, processor = new_model(settings.architecture, settings.processor, **settings.model)
-        device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-        return Encoder(torch.nn.Module.to(model, device), processor)
+        return Encoder(torch.nn.Module.to(model, best_device()), processor)
 
     def _training(self, encoder: Encoder, row: str) -> Cache:
         settings = Settings(**self.preset.rows[row])
         return Cache(encoder, scenes_of([self.dataset], "train", settings.copies, settings.varied), self.cache, True)
 
-    def _filled(self, encoder: Encoder, scene: SceneCopy) -> Cache:
-        cache = Cache(encoder, [scene], self.cache, labelled=False)
-        cache.fill()
-        return cache
+    def _inputs(self, encoder: Encoder, scene: SceneCopy) -> Iterator[Tensors]:
+        cache = Cache(encoder, [scene], self.cache, labelled=False).fill()
+        return map(cache.inputs, cache.places)
 
     def _predictor(self, row: str) -> Callable[[SceneCopy, Sequence[Detection] | None], Iterator[Predicted]]:
-        pipe = load_pipeline(self.output / "models" / row)
-        encoder = Encoder(pipe.model, pipe.image_processor)
+        model, processor = load_on_device(self.output / "models" / row)
+        encoder = Encoder(model, processor)
 
         def predicted(scene: SceneCopy, detections: Sequence[Detection] | None) -> Iterator[Predicted]:
-            cache, views = self._filled(encoder, scene), range(len(scene))
-            inputs = (cached_inputs(cache, view) | (detections[view]["inputs"] if detections else {}) for view in views)
-            return predict_views(pipe.model, inputs, encoder.dtype)
+            inputs = self._inputs(encoder, scene)
+            if detections:
+                inputs = (view | detection["inputs"] for view, detection in zip(inputs, detections))
+            return predict_views(model, inputs)
 
         return predicted
 
     def _guesser(self) -> Callable[[SceneCopy, Sequence[Detection] | None], Iterator[Predicted]]:
         """The row of class frequencies. It sees no image, so it is told the true labels, or the segmenter's."""
-        training = self._training(self._encoder(_RGB), _RGB)
-        training.fill()
+        training = self._training(self._encoder(_RGB), _RGB).fill()
         logits, parameters = flag_frequencies(training).logit(eps=1e-7).numpy(), median_parameters(training)
 
         def guessed(scene: SceneCopy, detections: Sequence[Detection] | None) -> Iterator[Predicted]:
@@ -283,12 +268,14 @@ class Benchmark:
     def _path(self, row: str, protocol: str, scene: SceneCopy) -> Path:
         return self.output / "predictions" / f"{row}-{self._keys[protocol]}" / f"{scene.key}.pt"
 
-    def _store(self, row: str, protocol: str, views_of: Callable[[SceneCopy], list[Any]]) -> None:
-        for scene in self.sample():
-            if not (path := self._path(row, protocol, scene)).is_file():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(path) as draft:
-                    torch.save(views_of(scene), draft)
+    def _unstored(self, row: str, protocol: str) -> list[SceneCopy]:
+        return [scene for scene in self.sample() if not self._path(row, protocol, scene).is_file()]
+
+    def _store(self, row: str, protocol: str, scene: SceneCopy, views: list[Any]) -> None:
+        path = self._path(row, protocol, scene)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            torch.save(views, draft)
 
     def _stored(self, row: str, protocol: str) -> Iterator[Any]:
         return chain.from_iterable(torch.load(self._path(row, protocol, scene)) for scene in self.sample())

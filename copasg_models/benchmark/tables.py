@@ -1,12 +1,13 @@
 """What the benchmark scores, and its results as tables."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from copasg_datasets.markdown import markdown_table
 from copasg_metrics.averaging import interval
 from copasg_metrics.protocol import TABLE_3
 from copasg_models.benchmark.presets import TITLES
@@ -46,7 +47,7 @@ class Scoring:
         return {"mode": "exists", "mean_over": TABLE_3} if self.table == 3 else {}
 
     def __str__(self) -> str:
-        views = f"{self.column} view{'s' * (self.column != '1')}"
+        views = "1 view" if self.column == "1" else f"{self.column} views"
         return f"{TITLES[self.row]} ({views})" if self.table == 4 else TITLES[self.row]
 
 
@@ -114,7 +115,7 @@ def as_markdown(results: Mapping[str, Any]) -> str:
         "### Table 4: AP of the median over several views, thresholded labels",
         _table_4(results["table_4"]),
         "### Differences in mAP, on the same resamples",
-        _table(
+        markdown_table(
             ["Table", "Of", "Over", "Difference"],
             ([one["table"], one["of"], one["over"], _cell(one, "map", form="+z.1f")] for one in results["differences"]),
             words=3,
@@ -130,7 +131,7 @@ def _table_2(rows: Mapping[str, Any]) -> str:
     head = [f"{_PROTOCOLS[protocol]} {'mAP' if key == 'map' else 'ng-mR@1000'}" for protocol, key in columns]
     lines = [[TITLES[row], *(_cell(found[one], key) for one, key in columns)] for row, found in rows.items()]
     ceilings = [_cell(rows["onepass"][one], "ng_mr_ceiling") if key == "ng_mr" else "100.0" for one, key in columns]
-    return _table(["Model", *head], [*lines, ["Perfect masks and relations", *ceilings]])
+    return markdown_table(["Model", *head], [*lines, ["Perfect masks and relations", *ceilings]])
 
 
 def _table_3(rows: Mapping[str, Any]) -> list[str]:
@@ -141,8 +142,8 @@ def _table_3(rows: Mapping[str, Any]) -> list[str]:
         degrees = [*(_cell(found, "mae", name, scale=1) for name in angles), _cell(found, "mae_angle", scale=1)]
         errors.append([TITLES[row], *degrees, _cell(found, "mae", "next_to", scale=1, form=".3f")])
     return [
-        _table(["AP", *angles, *flags, "Mean"], precisions),
-        _table(["Error", *(f"{name} (°)" for name in angles), "Mean angle (°)", "Distance (m)"], errors),
+        markdown_table(["AP", *angles, *flags, "Mean"], precisions),
+        markdown_table(["Error", *(f"{name} (°)" for name in angles), "Mean angle (°)", "Distance (m)"], errors),
     ]
 
 
@@ -152,7 +153,7 @@ def _table_4(rows: Mapping[str, Any]) -> str:
         for row, columns in rows.items()
         for views, found in columns.items()
     )
-    return _table(["Model", "Views", *TABLE_4, "Mean"], lines)
+    return markdown_table(["Model", "Views", *TABLE_4, "Mean"], lines)
 
 
 def _training(rows: Mapping[str, Any]) -> str:
@@ -166,7 +167,7 @@ def _training(rows: Mapping[str, Any]) -> str:
         ]
         for row, found in rows.items()
     )
-    return _table(["Model", *rates, "Learning rate", "Steps"], lines)
+    return markdown_table(["Model", *rates, "Learning rate", "Steps"], lines)
 
 
 def _cell(found: Mapping[str, Any], key: str, name: str | None = None, scale: float = 100, form: str = ".1f") -> str:
@@ -177,12 +178,6 @@ def _cell(found: Mapping[str, Any], key: str, name: str | None = None, scale: fl
     if value is None:
         return "-"
     return f"{value * scale:{form}}" + (f" [{ends[0] * scale:{form}}, {ends[1] * scale:{form}}]" if ends else "")
-
-
-def _table(head: Sequence[str], lines: Iterable[Sequence[str]], words: int = 1) -> str:
-    """The first so many columns hold `words`, and the others numbers."""
-    rule = ["---"] * words + ["---:"] * (len(head) - words)
-    return "\n".join(f"| {' | '.join(line)} |" for line in (head, rule, *lines))
 
 
 def _rounded(value: Any) -> Any:

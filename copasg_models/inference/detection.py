@@ -10,12 +10,11 @@ from scipy import ndimage
 from torch.nn import functional
 from transformers import AutoImageProcessor, PreTrainedConfig, ResNetConfig, SamModel
 
+from copasg_datasets.devices import autocast, best_device, fast_dtype
 from copasg_metrics.matching import mask_ious
 from copasg_models.inference.model_cache import once
 from copasg_models.modeling.inputs import MOST_OBJECTS
-from copasg_models.training.cache import fast_dtype
 
-SAM = "facebook/sam-vit-base"
 SAM_SIDE = 672
 """SAM was trained at 1024 pixels. At these it takes a quarter of the time, and they fill its attention windows."""
 _BOXES_AT_ONCE = 16
@@ -28,12 +27,11 @@ _RESNET_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 Detections = tuple[list[np.ndarray], list[str], Sequence[float | None]]
 
 
-def detect(model: Any, processor: Any, photo: Image.Image, least_score: float) -> Detections:
+def detect(model: Any, processor: Any, sam: tuple[Any, Any], least_score: float, photo: Image.Image) -> Detections:
     """The (H, W) boolean masks, labels and scores of the objects in an RGB photo, the surest first."""
     pixels = processor(photo, return_tensors="pt").to(model.device)
     pixels["pixel_values"] = pixels["pixel_values"].contiguous(memory_format=torch.channels_last)
-    dtype = fast_dtype(model.device)
-    with torch.no_grad(), torch.autocast(model.device.type, dtype, enabled=dtype != torch.float32):
+    with torch.no_grad(), autocast(model.device):
         outputs = model(**pixels)
     outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
     (found,) = processor.post_process_object_detection(outputs, threshold=least_score, target_sizes=[photo.size[::-1]])
@@ -42,7 +40,7 @@ def detect(model: Any, processor: Any, photo: Image.Image, least_score: float) -
         return [], [], []
     boxes, scores = found["boxes"][order], found["scores"][order].tolist()
     labels = [model.config.id2label[index] for index in found["labels"][order].tolist()]
-    masks = outline(photo, boxes)
+    masks = outline(*sam, photo, boxes)
     for mask, box in zip(masks, boxes.tolist()):
         tidy(mask, box)
     kept = distinct(masks, labels)
@@ -55,7 +53,7 @@ def tidy(mask: np.ndarray, box: Sequence[float]) -> None:
     left, top, right, bottom = np.rint([*(box[:2] - margins), *(box[2:] + margins)]).clip(0).astype(int)
     inside = mask[top:bottom, left:right].copy()
     least = _SPECK * inside.sum()
-    for value in (False, True) if inside.any() else ():
+    for value in (False, True):
         pieces, _ = ndimage.label(inside == value, np.ones((3, 3)))
         inside[(np.bincount(pieces.ravel()) < least)[pieces] & (pieces > 0)] = not value
     mask[:] = False
@@ -80,9 +78,8 @@ def distinct(masks: np.ndarray, labels: Sequence[str]) -> list[int]:
 
 
 @torch.no_grad()
-def outline(photo: Image.Image, boxes: torch.Tensor) -> np.ndarray:
-    """(M, H, W) boolean masks for (M, 4) boxes of left, top, right and bottom, in pixels."""
-    model, processor = load_sam()
+def outline(model: Any, processor: Any, photo: Image.Image, boxes: torch.Tensor) -> np.ndarray:
+    """SAM's (M, H, W) boolean masks for (M, 4) boxes of left, top, right and bottom, in pixels."""
     encoder, side = model.vision_encoder, processor.size["longest_edge"]
     inputs = processor(photo, return_tensors="pt")
     embedding = model.get_image_embeddings(inputs["pixel_values"].to(model.device, encoder.dtype)).float()
@@ -94,23 +91,18 @@ def outline(photo: Image.Image, boxes: torch.Tensor) -> np.ndarray:
     return np.concatenate(masks)
 
 
-def load_sam() -> tuple[Any, Any]:
-    """SAM and its processor for images of `SAM_SIDE` pixels. Its encoder runs in bfloat16 where the hardware has it."""
-    return _load_sam(SAM)
-
-
 @once
-def _load_sam(name: str) -> tuple[Any, Any]:
+def load_sam(name: str) -> tuple[Any, Any]:
+    """SAM and its processor for images of `SAM_SIDE` pixels. Its encoder runs in bfloat16 where the hardware has it."""
     side = SAM_SIDE
-    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    model: Any = torch.nn.Module.to(SamModel.from_pretrained(name), device)
+    model: Any = torch.nn.Module.to(SamModel.from_pretrained(name), best_device())
     encoder = model.vision_encoder
     cells = side // encoder.config.patch_size
     places = functional.interpolate(encoder.pos_embed.data.permute(0, 3, 1, 2), (cells, cells), mode="bicubic")
     encoder.pos_embed.data, encoder.patch_embed.image_size = places.permute(0, 2, 3, 1), (side, side)
     model.config.prompt_encoder_config.image_embedding_size = cells
     model.prompt_encoder.image_embedding_size, model.prompt_encoder.input_image_size = (cells, cells), side
-    encoder.to(fast_dtype(device))
+    encoder.to(fast_dtype(model.device))
     sizes: dict[str, Any] = {"size": {"longest_edge": side}, "pad_size": {"height": side, "width": side}}
     return model, AutoImageProcessor.from_pretrained(name, **sizes)
 

@@ -13,7 +13,7 @@ from copasg_datasets.objects import GraphObject
 from copasg_datasets.predicates import NEEDS_CAMERA
 from copasg_datasets.relations import Relations
 from copasg_metrics.multi_view import median_over_views
-from copasg_models.prediction import Prediction
+from copasg_models.inference.graphs import Prediction
 
 NEEDS_SHARED_IDS = (
     "Fusing needs masks that give an object the same id in every view: id images, or COCO JSON with a `track_id`.\n"

@@ -19,11 +19,7 @@ def once(load: Callable[[str], Loaded]) -> Callable[[str | Path], Loaded]:
     def load_once(name: str | Path) -> Loaded:
         path = Path(name).resolve()
         files = sorted(path.iterdir()) if path.is_dir() else [path]
-        return load_version(str(name), tuple((file, *_stamp(file)) for file in files if file.is_file()))
+        stamps = ((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files if file.is_file())
+        return load_version(str(name), tuple(stamps))
 
     return load_once
-
-
-def _stamp(file: Path) -> tuple[int, int]:
-    status = file.stat()
-    return status.st_mtime_ns, status.st_size

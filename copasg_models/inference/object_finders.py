@@ -16,15 +16,17 @@ from transformers import AutoConfig, AutoImageProcessor, AutoProcessor, PreTrain
 from transformers.utils import logging
 
 from copasg_datasets.classes import STRUCTURE
+from copasg_datasets.devices import best_device
 from copasg_datasets.errors import InputError
-from copasg_models.checkpoints import SEGMENTER
-from copasg_models.inference.detection import SAM, Detections, detect, fold_batch_norms, load_sam, replace_timm_backbone
+from copasg_models.checkpoints import SEGMENTER, is_folder_or_hub_id
+from copasg_models.inference.detection import Detections, detect, fold_batch_norms, load_sam, replace_timm_backbone
 from copasg_models.inference.model_cache import once
 from copasg_models.inference.objects import Objects
 from copasg_models.inference.segmenter import Segmenter, load_segmenter
 from copasg_models.modeling.inputs import MOST_OBJECTS, fitted, read_masks, resample
 
 DETECTOR = "facebook/detr-resnet-50"
+SAM = "facebook/sam-vit-base"
 _SURE, _SURE_OF_SIGMOID = 0.7, 0.5
 """The least score of an object. A softmax is sure of nearly all that it finds, where a sigmoid is not."""
 _MASK_SIDE = 640
@@ -76,7 +78,7 @@ def load_finder(name: str) -> Finder:
     """What finds masks, labels and scores, by a released name, a folder or a Hub id. No code of it is run."""
     if name == SEGMENTER:
         return partial(_with_ours, load_segmenter(name))
-    if not Path(name).is_dir() and (name.count("/") != 1 or name.startswith((".", "/", "~"))):
+    if not is_folder_or_hub_id(name):
         raise InputError(f"The segmenter {name} is not a folder, a Hub id (owner/name) or {SEGMENTER}.")
     with _loading(name):
         settings, _ = PreTrainedConfig.get_config_dict(name)
@@ -91,9 +93,9 @@ def load_finder(name: str) -> Finder:
         if architecture.endswith("Segmentation"):
             return partial(_with_transformers, model, processor)
     with _loading(SAM):
-        load_sam()
+        sam = load_sam(SAM)
     least_score = _SURE if model.config.model_type in ("detr", "yolos") else _SURE_OF_SIGMOID
-    return partial(detect, model, processor, least_score=least_score)
+    return partial(detect, model, processor, sam, least_score)
 
 
 @contextmanager
@@ -127,10 +129,9 @@ def _load(name: str, architecture: str) -> tuple[Any, Any]:
     if report["missing_keys"]:
         raise InputError(f"{name} lacks {len(report['missing_keys'])} of the weights of a {architecture}.")
     fold_batch_norms(model)
-    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     # OneFormer is told its task in words, so it needs a tokenizer too.
     processor_class: Any = AutoProcessor if config.model_type == "oneformer" else AutoImageProcessor
-    return model.to(device), processor_class.from_pretrained(name, trust_remote_code=False)
+    return model.to(best_device()), processor_class.from_pretrained(name, trust_remote_code=False)
 
 
 def _with_ours(segmenter: Segmenter, photo: Image.Image) -> Detections:

@@ -30,16 +30,10 @@ class Objects(NamedTuple):
 
     def boxes(self, size: tuple[int, int]) -> list[tuple[int, int, int, int]]:
         """Each mask's left, top, right and bottom edge in an image of `size` (width, height)."""
-        across, down = np.divide(size, self.positions.shape[::-1]).tolist()
-        return [
-            (
-                round(columns.start * across),
-                round(rows.start * down),
-                round(columns.stop * across),
-                round(rows.stop * down),
-            )
-            for rows, columns in ndimage.find_objects(self.positions, len(self.ids))
-        ]
+        extents = ndimage.find_objects(self.positions, len(self.ids))
+        corners = [[(columns.start, rows.start), (columns.stop, rows.stop)] for rows, columns in extents]
+        scaled = np.reshape(corners, (-1, 2, 2)) * np.divide(size, self.positions.shape[::-1])
+        return [tuple(box) for box in np.rint(scaled).astype(int).reshape(-1, 4).tolist()]
 
 
 def read_objects(masks: Any, image: Any, size: tuple[int, int], working_size: tuple[int, int]) -> Objects:

@@ -1,19 +1,15 @@
 """SGDet: a model relates the objects that a segmenter found, and those are matched to the true ones."""
 
 import copy
-from collections.abc import Callable
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
-import torch
-from PIL import Image
 
 from copasg_metrics.matching import align, match_masks
-from copasg_models.training.cache import Encoder, Tensors
-from copasg_models.training.examples import Example
-
-Segmenter = Callable[[Image.Image, torch.Tensor | None], Any]
-"""Like `segmenter.Segmenter`: from an image and perhaps its features to masks, labels and scores."""
+from copasg_models.data.encoders import Encoder
+from copasg_models.data.views import Example
+from copasg_models.inference.segmenter import Segmenter
+from copasg_models.modeling.processing_copasg import Tensors
 
 
 class Detection(TypedDict):
@@ -26,9 +22,10 @@ class Detection(TypedDict):
     matches: list[int]
 
 
-def detect(segmenter: Segmenter, encoder: Encoder, example: Example, features: Tensors) -> Detection:
-    """`features` are the `encoder`'s, which spare the segmenter its backbone if it has the same."""
-    shared = features.get("features") if _reads_alike(segmenter, encoder) else None
+def detect(segmenter: Segmenter, encoder: Encoder, example: Example, view: Tensors) -> Detection:
+    """`view` has the `encoder`'s features, which spare the segmenter its backbone if it has the same."""
+    is_alike = encoder.model.config.backbone_name and _feature_settings(segmenter) == _feature_settings(encoder)
+    shared = view.get("features") if is_alike else None
     masks, labels, scores = segmenter(example.photo(), shared)
     matches = match_masks(masks, labels, example.masks, example.row["objects"]["label"], scores)
     segmented = copy.copy(example)
@@ -58,9 +55,6 @@ def matched(
     return scores, *align(parameters, truth, matches)
 
 
-def _reads_alike(segmenter: Any, encoder: Encoder) -> bool:
-    def way(owner: Any) -> tuple[Any, ...]:
-        config = owner.model.config
-        return config.backbone_name, config.backbone_layers, config.modality, owner.processor.grid
-
-    return hasattr(segmenter, "model") and bool(encoder.model.config.backbone_name) and way(segmenter) == way(encoder)
+def _feature_settings(owner: Segmenter | Encoder) -> tuple:
+    config = owner.model.config
+    return config.backbone_name, config.backbone_layers, config.modality, owner.processor.grid

@@ -22,7 +22,8 @@ MOST_OBJECTS = 512
 MOST_PIXELS = 256_000_000
 PHOTO_SIDE = 1280
 """No model looks at more pixels than these on the longer side."""
-METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
+"""A copy of the table in copasg_datasets/units.py, because a checkpoint's code runs without copasg."""
 _BLURRED = " If it was saved as JPEG or resized smoothly, save it as PNG, with one value per object."
 _PLAUSIBLE_DEPTH = (0.05, 100.0)
 
@@ -79,7 +80,7 @@ def read_image(image: Any) -> Image.Image:
     if array.ndim == 2 and array.max() > 1 and not np.array_equal(array, np.rint(array)):
         raise InputError("This looks like a depth map, and the model takes images. Use copasg-onepass-depth.")
     # Cameras store 10 or 12 bits in 16-bit files, which would be almost black on the full scale.
-    whites = (1,) * (array.dtype.kind in "fb") + (255, 1023, 4095, 65535)
+    whites = (1, 255, 1023, 4095, 65535) if array.dtype.kind in "fb" else (255, 1023, 4095, 65535)
     white = whites[np.searchsorted(whites[:-1], array.max())]
     return read_image(Image.fromarray(np.rint(array * (255 / white)).astype(np.uint8)))
 

@@ -8,7 +8,7 @@ from transformers import AutoModel, Pipeline
 from .configuration_copasg import TASK
 from .errors import InputError
 from .privacy import PrivateByDefault
-from .processing_copasg import collate, split_views
+from .processing_copasg import collate, run_model, split_views
 
 
 class SceneGraphPipeline(PrivateByDefault, Pipeline):
@@ -79,7 +79,7 @@ class SceneGraphPipeline(PrivateByDefault, Pipeline):
         return {"inputs": collate(views), "labels": input_["labels"]}
 
     def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
-        return {**input_tensors, "outputs": dict(self.model(**input_tensors["inputs"]))}
+        return {**input_tensors, "outputs": run_model(self.model, input_tensors["inputs"])}
 
     def postprocess(self, model_outputs: Any, **options: Any) -> list[dict[str, Any]]:
         return self.image_processor.post_process_scene_graphs(**model_outputs, config=self.model.config, **options)

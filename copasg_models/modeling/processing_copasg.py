@@ -15,6 +15,8 @@ from .errors import InputError
 from .inputs import fitted, read_depth, read_intrinsics, read_masks, read_photo, resample
 from .privacy import PrivateByDefault
 
+Tensors = dict[str, torch.Tensor]
+
 GRAPH_FORMAT = "copasg-graph/1"
 _MEAN, _SPREAD = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0.224, 0.225], np.float32)
 _PADDING = {"flags": -1, "classes": -1, "parameters": -1, "has_front": -1}
@@ -85,16 +87,12 @@ class SceneGraphProcessor(BackboneProcessor):
         views = split_views(images, masks, intrinsics)
         return BatchFeature(collate([self.prepare(*view, depth_unit=depth_unit) for view in views]))
 
-    def prepare(
-        self, image: Any, masks: Any, intrinsics: Any = None, depth_unit: str | None = None
-    ) -> dict[str, torch.Tensor]:
+    def prepare(self, image: Any, masks: Any, intrinsics: Any = None, depth_unit: str | None = None) -> Tensors:
         """The unpadded tensors of one view."""
         if self.modality == "depth":
             depth = read_depth(image, depth_unit)
-            return {
-                "pixel_values": self.pixel_values(depth),
-                **self.describe(depth.shape[::-1], depth, masks, intrinsics),
-            }
+            size = depth.shape[::-1]
+            return {"pixel_values": self.pixel_values(depth), **self.describe(size, depth, masks, intrinsics)}
         photo, size = read_photo(image)
         return {"pixel_values": self.pixel_values(photo), **self.describe(size, None, masks, intrinsics)}
 
@@ -103,15 +101,14 @@ class SceneGraphProcessor(BackboneProcessor):
 
     def describe(
         self, size: Any, depth: np.ndarray | None, masks: Any, intrinsics: Any, exact: bool = False
-    ) -> dict[str, torch.Tensor]:
+    ) -> Tensors:
         """All tensors but `pixel_values` of a view of `size` (width, height), with or without (H, W) metres."""
-        ids, own_ids = read_masks(masks, size, self.working_size(size), exact)
-        depth = None if depth is None else resample(depth, self.working_size(size))
+        working_size, grid = self.working_size(size), (self.grid[0], self.grid[1])
+        ids, own_ids = read_masks(masks, size, working_size, exact)
+        depth = None if depth is None else resample(depth, working_size)
         if depth is not None and not depth.any():
             raise InputError("The depth map is too sparse. Fill it in first.")
-        arrays = describe(
-            ids, len(own_ids), depth, (self.grid[0], self.grid[1]), self.outline_points, self.inner_points
-        )
+        arrays = describe(ids, len(own_ids), depth, grid, self.outline_points, self.inner_points)
         arrays |= {"intrinsics": read_intrinsics(intrinsics, size), "object_ids": own_ids}
         arrays["object_mask"] = np.ones(len(own_ids), bool)
         return {name: torch.from_numpy(np.ascontiguousarray(array)) for name, array in arrays.items()}
@@ -178,7 +175,7 @@ def split_views(images: Any, masks: Any, intrinsics: Any) -> list[tuple[Any, Any
     return list(zip(images, masks, intrinsics))
 
 
-def collate(views: Sequence[Mapping[str, torch.Tensor]]) -> dict[str, torch.Tensor]:
+def collate(views: Sequence[Mapping[str, torch.Tensor]]) -> Tensors:
     """Stack the views' tensors, padded to the most objects, and to at least one."""
     batch = {}
     for name, first in views[0].items():
@@ -187,6 +184,13 @@ def collate(views: Sequence[Mapping[str, torch.Tensor]]) -> dict[str, torch.Tens
         for padded, view in zip(batch[name], views):
             padded[tuple(map(slice, view[name].shape))] = view[name]
     return batch
+
+
+@torch.no_grad()
+def run_model(model: Any, batch: Tensors) -> Tensors:
+    """Any of our models' outputs for a batch from `collate`. It runs on the model's device, and ends on the CPU."""
+    outputs = model(**{name: value.to(model.device) for name, value in batch.items()})
+    return {name: value.cpu() for name, value in outputs.items()}
 
 
 def _labels(ids: list[int], guesses: list[str], given: Mapping[int, str] | Sequence[str] | None) -> list[str]:

@@ -1,6 +1,6 @@
 """Training batches. Each follows from the seed and the step alone, which is what makes resuming exact."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from typing import Any
@@ -9,11 +9,9 @@ import numpy as np
 import torch
 
 from copasg_datasets.classes import is_structure
-from copasg_datasets.predicates import to_labels
-from copasg_models.modeling.configuration_copasg import LABEL_MODES
-from copasg_models.modeling.processing_copasg import collate
-from copasg_models.training.cache import Cache, Tensors
-from copasg_models.training.examples import NO_RELATION
+from copasg_models.data.cache import Cache
+from copasg_models.data.labels import flags_of
+from copasg_models.modeling.processing_copasg import Tensors, collate
 from copasg_models.training.settings import Settings
 
 _OF_VIEW = {"features", "frame", "intrinsics", "up", "focal", "camera_height"}
@@ -34,15 +32,19 @@ class Batches:
 
     def __getitem__(self, number: int) -> dict[str, Any]:
         """The model's arguments, for any number from 0 on."""
-        epoch, place = divmod(number, len(self))
+        epoch, position = divmod(number, len(self))
         if self._epoch[0] != epoch:
             random = np.random.default_rng([self.settings.seed, epoch])
             order = np.argsort(self.counts * random.uniform(0.88, 1.12, len(self.counts)))
             groups = np.array_split(order, len(self))
             self._epoch = epoch, [groups[index] for index in random.permutation(len(groups))]
-        views, random = self._epoch[1][place], np.random.default_rng([self.settings.seed, epoch, place])
+        views, random = self._epoch[1][position], np.random.default_rng([self.settings.seed, epoch, position])
         most = min(self.settings.most_objects, int(np.quantile(self.counts[views], 0.6)))
-        return self.collate([self.example(int(view), most, random) for view in views])
+        examples = [self.example(view, most, random) for view in views]
+        inputs, labels = map(collate, zip(*examples))
+        if "parameters" in labels:
+            labels["flags"] = flags_of(labels["parameters"])
+        return {**inputs, "labels": labels}
 
     def stream(self, first: int, stride: int) -> Generator[dict[str, Any], None, None]:
         """Every `stride`-th batch from `first` on. A thread makes each while the model works on the one before."""
@@ -54,8 +56,8 @@ class Batches:
 
     def example(self, view: int, most: int, random: np.random.Generator) -> tuple[Tensors, Tensors]:
         """The inputs and labels of a view, of whose objects at most `most` are kept."""
-        inputs = self.cache.read(view, "inputs") | self.cache.read(view, "features")
-        labels = self.cache.read(view, "labels")
+        place = self.cache.places[view]
+        inputs, labels = self.cache.inputs(place), self.cache.read(place, "labels")
         kept = np.arange(self.counts[view])
         if random.random() < self.settings.partial_masks:
             # Like the masks of most detectors: no walls, floor or ceiling, and only some of the things.
@@ -66,26 +68,13 @@ class Batches:
             return inputs, labels
         return _select(inputs, torch.from_numpy(kept)), _select(labels, torch.from_numpy(kept))
 
-    def collate(self, examples: Sequence[tuple[Tensors, Tensors]]) -> dict[str, Any]:
-        """The arguments of a model's `forward`, from each view's inputs and labels."""
-        inputs, labels = (collate(part) for part in zip(*examples))
-        return {**inputs, "labels": {**labels, "flags": flags_of(labels["parameters"])}}
 
+class SuperpixelBatches(Batches):
+    """The segmenter always sees a whole view."""
 
-def flags_of(parameters: torch.Tensor) -> torch.Tensor:
-    """(..., 2, 13) labels in both modes: 1, 0, or -1 for ignored."""
-    values = np.where(parameters.numpy() == NO_RELATION, np.float32("nan"), parameters.numpy())
-    return torch.from_numpy(np.stack([to_labels(values, mode) for mode in LABEL_MODES], axis=-2))  # type: ignore[arg-type]
-
-
-def positive_shares(cache: Cache) -> list[list[float]]:
-    """(2, 13) the share of positives among the labels that count, in a sample of the views."""
-    positive, counted = 0.5, 1.0
-    for view in range(0, len(cache), len(cache) // 500 + 1):
-        parameters = cache.read(view, "labels")["parameters"]
-        flags = flags_of(parameters[~torch.eye(len(parameters), dtype=torch.bool)]).numpy()
-        positive, counted = positive + (flags > 0).sum(axis=0), counted + (flags >= 0).sum(axis=0)
-    return np.round(positive / counted, 4).tolist()
+    def example(self, view: int, most: int, random: np.random.Generator) -> tuple[Tensors, Tensors]:
+        place = self.cache.places[view]
+        return self.cache.inputs(place), self.cache.read(place, "labels")
 
 
 def _select(tensors: Tensors, kept: torch.Tensor) -> Tensors:

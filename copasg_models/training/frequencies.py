@@ -1,4 +1,4 @@
-"""What the two classes alone say about a pair, counted in the training views."""
+"""How often each predicate holds in the training views: overall, and given a pair's two classes."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,23 @@ import numpy as np
 import torch
 
 from copasg_datasets.predicates import KINDS
+from copasg_models.data.cache import Cache
+from copasg_models.data.labels import flags_of
 from copasg_models.modeling.configuration_copasg import LABEL_MODES
-from copasg_models.training.batches import flags_of
-from copasg_models.training.cache import Cache
 
 _BINS = 181
 _BIN_WIDTHS = np.array([0.5 if kind == "angle" else 0.05 for kind in KINDS], np.float32)
 """Degrees or metres."""
+
+
+def positive_shares(cache: Cache) -> list[list[float]]:
+    """(2, 13) the share of positives among the labels that count, in a sample of the views."""
+    positive, counted = 0.5, 1.0
+    for place in cache.places[:: len(cache.places) // 500 + 1]:
+        parameters = cache.read(place, "labels")["parameters"]
+        flags = flags_of(parameters[~torch.eye(len(parameters), dtype=torch.bool)]).numpy()
+        positive, counted = positive + (flags > 0).sum(axis=0), counted + (flags >= 0).sum(axis=0)
+    return np.round(positive / counted, 4).tolist()
 
 
 def flag_frequencies(cache: Cache) -> torch.Tensor:
@@ -45,8 +55,8 @@ def median_parameters(cache: Cache) -> np.ndarray:
 
 def _pairs(cache: Cache, size: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     """For each view, the (M,) index of each ordered pair's couple of classes, and its (M, 13) parameters."""
-    for view in range(len(cache)):
-        labels = cache.read(view, "labels")
+    for place in cache.places:
+        labels = cache.read(place, "labels")
         classes = labels["classes"] % size
         subjects, objects = np.nonzero(~np.eye(len(classes), dtype=bool))
         yield classes[subjects] * size + classes[objects], labels["parameters"][subjects, objects]

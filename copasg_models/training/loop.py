@@ -19,14 +19,14 @@ from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from tqdm import tqdm
 
+from copasg_datasets.devices import best_device, fast_dtype
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import replacing
 from copasg_datasets.storage.layout import digest, split_names
 from copasg_models.checkpoints import load_any, load_trained, new_model, save_checkpoint
-from copasg_models.inference.evaluation import evenly_spaced
+from copasg_models.data.cache import Cache
+from copasg_models.data.views import evenly_spaced, scenes_of
 from copasg_models.modeling.modeling_copasg import BackboneModel
-from copasg_models.training.cache import Cache, fast_dtype
-from copasg_models.training.examples import scenes_of
 from copasg_models.training.optimizers import optimizers_of
 from copasg_models.training.settings import Settings
 from copasg_models.training.tasks import task_of
@@ -65,9 +65,8 @@ def train(
 
     `stop_after` pauses the run after so many more steps; Ctrl-C and SIGTERM do so at once.
     """
-    run = Run(
-        folders, Path(output), settings, Path(cache or Path(datasets.config.HF_DATASETS_CACHE, "copasg-features"))
-    )
+    cache = cache or Path(datasets.config.HF_DATASETS_CACHE, "copasg-features")
+    run = Run(folders, Path(output), settings, Path(cache))
     with _stop_requests() as requests:
         run.advance(requests, stop_after)
     run.close()
@@ -90,7 +89,7 @@ class Run:
         self.task = task_of(self.model, self.processor)
         training = Cache(self.task.encoder, scenes, cache, labelled=True)
         self.validation = Cache(self.task.encoder, scenes_of(checked, "validation"), cache, labelled=False)
-        if not len(training):
+        if not training.places:
             raise InputError("The split 'train' has no views.")
         for part in (training, self.validation):
             part.fill(accelerator.process_index, accelerator.num_processes)
@@ -141,7 +140,8 @@ class Run:
             minutes = (progress.cpu_seconds if settings.clock == "cpu" else progress.seconds) / 60
             done = max(progress.step / (self.steps or torch.inf), minutes / (settings.minutes or torch.inf))
             # The processes' clocks differ, so the first one's counts; any of them may ask for a pause.
-            shared = [min(done, 1.0) * accelerator.is_main_process, len(stop_requests) + (progress.step == last_step)]
+            wants_pause = bool(stop_requests) or progress.step == last_step
+            shared = [min(done, 1.0) if accelerator.is_main_process else 0.0, float(wants_pause)]
             if accelerator.num_processes > 1:
                 shared = accelerator.reduce(torch.tensor(shared, device=accelerator.device), "sum").tolist()
             progress.done, stop = shared[0], shared[1] > 0
@@ -187,8 +187,7 @@ class Run:
         progress, current = self.progress, {name: weight.detach().clone() for name, weight in self.weights.items()}
         load_trained(self.model.eval(), self.average)
         score = None
-        if len(self.validation):
-            chosen = evenly_spaced(len(self.validation), self.settings.validation_views)
+        if chosen := evenly_spaced(self.validation.places, self.settings.validation_views):
             table, score = self.task.validate(self.validation, chosen)
             self.accelerator.log({f"validation/{name}": value for name, value in table.items()}, progress.step)
             progress.validations.append({"step": progress.step, **table})
@@ -197,20 +196,14 @@ class Run:
             progress.best = score
             save_checkpoint(self.model, self.processor, self.output)
         load_trained(self.model, current)
+        summary = {"format": FORMAT, "settings": self.identity, "views": len(self.batches.cache.places)}
         with replacing(self.output / SUMMARY) as draft:
-            summary = {
-                "format": FORMAT,
-                "settings": self.identity,
-                "views": len(self.batches.cache),
-                **asdict(progress),
-            }
-            draft.write_text(json.dumps(summary, indent=1) + "\n", "utf-8")
+            draft.write_text(json.dumps(summary | asdict(progress), indent=1) + "\n", "utf-8")
 
     def _saved_state(self) -> dict[str, Any] | None:
         if not (self.output / STATE).is_file():
-            if self.output.exists() and (
-                not self.output.is_dir() or any(p.name != "run" for p in self.output.iterdir())
-            ):
+            is_unused = self.output.is_dir() and all(path.name == "run" for path in self.output.iterdir())
+            if self.output.exists() and not is_unused:
                 raise InputError(f"{self.output} exists and holds no run to resume. Name another folder.")
             return None
         state = torch.load(self.output / STATE, "cpu")
@@ -241,8 +234,9 @@ class Run:
             "identity": self.identity,
             "progress": asdict(self.progress),
             "average": self.average,
+            "weights": self.weights,
+            "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
         }
-        state |= {"weights": self.weights, "optimizers": [optimizer.state_dict() for optimizer in self.optimizers]}
         with replacing(self.output / STATE) as draft:
             torch.save(state, draft)
 
@@ -260,9 +254,7 @@ class _Loss(torch.nn.Module):
 
 
 def _accelerator(settings: Settings, output: Path) -> Accelerator:
-    is_fast = (
-        fast_dtype(torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")) == torch.bfloat16
-    )
+    is_fast = fast_dtype(best_device()) == torch.bfloat16
     precision = "bf16" if settings.precision == "bf16" or (settings.precision == "auto" and is_fast) else "no"
     return Accelerator(mixed_precision=precision, log_with="tensorboard", project_dir=output / STATE.parent)
 

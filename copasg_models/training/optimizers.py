@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from copasg_models.training.cache import fast_dtype
+from copasg_datasets.devices import fast_dtype
 
 _ADAMW_RMS = 0.2
 """The usual root mean square of AdamW's updates. Muon's are scaled to it, so that one learning rate serves both."""

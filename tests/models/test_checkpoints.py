@@ -29,6 +29,16 @@ for kind in sys.argv[1:]:
     found[kind] = [*graphs, pipe(image, masks=ids), again(image, masks=ids)]
 print(json.dumps(found))
 """
+REGISTERING = """
+import sys
+import copasg_models.inference.output_files
+print("torch" in sys.modules)
+from copasg_models import predict
+from transformers.pipelines import PIPELINE_REGISTRY
+from transformers import AutoModel
+AutoModel.from_pretrained(sys.argv[1], trust_remote_code=False)
+print(PIPELINE_REGISTRY.check_task("scene-graph-generation")[1]["impl"].__module__)
+"""
 
 
 def tiny_pipeline(kind="rgb"):
@@ -58,6 +68,19 @@ def test_a_saved_folder_runs_without_the_package(tmp_path):
         for graph in graphs:
             assert graph["objects"] == expected[kind]["objects"]
             assert numbers(graph) == approx(numbers(expected[kind]), abs=0.01)
+
+
+def test_a_checkpoint_is_what_its_pipeline_saves(tmp_path):
+    save_checkpoint(*tiny_model(), tmp_path / "ours")
+    tiny_pipeline().save_pretrained(tmp_path / "theirs")
+    ours, theirs = ({path.name: path.read_bytes() for path in folder.iterdir()} for folder in tmp_path.iterdir())
+    assert ours == theirs and "pipeline_copasg.py" in ours
+
+
+def test_the_first_name_that_is_used_registers_the_models_and_the_pipeline(tmp_path):
+    save_checkpoint(*tiny_model(), tmp_path)
+    done = subprocess.run([sys.executable, "-c", REGISTERING, tmp_path], capture_output=True, text=True)
+    assert done.stdout.split() == ["False", "copasg_models.modeling.pipeline_copasg"], done.stderr
 
 
 def test_with_the_package_no_code_of_the_folder_is_run(tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from copasg_datasets import InputError
+from copasg_datasets import InputError, units
 from copasg_models.modeling import inputs
 from copasg_models.modeling.inputs import read_image, read_photo
 
@@ -57,3 +57,7 @@ def test_our_limit_on_pixels_replaces_pillows(tmp_path, monkeypatch):
     monkeypatch.setattr(inputs, "MOST_PIXELS", 1000)
     with pytest.raises(InputError, match="megapixels"):
         read_photo(tmp_path / "photo.jpg")
+
+
+def test_the_carried_table_of_units_is_the_shared_one():
+    assert inputs.METRES_PER_UNIT == units.METRES_PER_UNIT

@@ -60,7 +60,8 @@ def spoiler(dataset):
     segmenter = Spoiler(dataset)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(runs, "load_segmenter", lambda name: segmenter if name == "spoiler" else load_segmenter(name))
-        patch.setattr("copasg_models.training.cache.fast_dtype", lambda device: torch.float32)
+        for module in ("copasg_datasets.devices", "copasg_models.data.encoders"):
+            patch.setattr(f"{module}.fast_dtype", lambda device: torch.float32)
         yield segmenter
 
 

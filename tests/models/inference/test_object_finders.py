@@ -116,7 +116,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def tiny_sam(folder, monkeypatch):
-    monkeypatch.setattr(detection, "SAM", save(sam(), "sam"))
+    monkeypatch.setattr(object_finders, "SAM", save(sam(), "sam"))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -157,6 +157,15 @@ def test_found_masks_replace_earlier_ones_but_not_the_users(capsys):
     Image.new("L", (48, 36), 7).save("room.masks.png")
     assert main(command) == 2 and "would be lost" in capsys.readouterr().err
     assert Image.open("room.masks.png").getpixel((0, 0)) == 7
+
+
+def test_the_pipeline_that_a_checkpoint_carries_needs_no_masks(monkeypatch, tmp_path):
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
+    monkeypatch.syspath_prepend(tmp_path / "modules")
+    carried, ours = hf.pipeline(model="rgb", trust_remote_code=True), load_pipeline("rgb")
+    segmenter = save(segformer(), "semantic")
+    assert type(carried) is not type(ours)
+    assert carried("room.png", segmenter=segmenter) == ours("room.png", segmenter=segmenter)
 
 
 def test_the_pipeline_needs_no_masks():

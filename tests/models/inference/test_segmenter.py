@@ -13,12 +13,13 @@ from scipy import ndimage
 
 from copasg_datasets import InputError
 from copasg_models import load_model, load_segmenter, new_model, save_checkpoint
-from copasg_models.inference.segmenter import Segmenter, Segments, score_segments
+from copasg_models.data.views import scenes_of
+from copasg_models.inference.scoring import score_segments
+from copasg_models.inference.segmenter import Segmenter, Segments
 from copasg_models.modeling.average_linkage import merge
 from copasg_models.modeling.processing_copasg import collate
 from copasg_models.modeling.region_graph import Graph
 from copasg_models.modeling.superpixels import describe_superpixels
-from copasg_models.training.examples import scenes_of
 from copasg_models.training.loop import train
 from copasg_models.training.settings import Settings
 from tests.support.tiny_models import BACKBONE, made_up_view, tiny_model

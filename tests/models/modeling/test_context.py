@@ -11,13 +11,15 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from torch.testing import assert_close
 
 from copasg_datasets.predicates import INDEX
+from copasg_models.data.cache import Cache
+from copasg_models.data.encoders import Encoder
+from copasg_models.data.labels import class_numbers
+from copasg_models.data.views import scenes_of
 from copasg_models.modeling.layers import Block
 from copasg_models.modeling.modeling_dsformer import patch_ranks
 from copasg_models.modeling.modeling_motifs import ChainLayer
 from copasg_models.modeling.tree_lstm import DownwardLSTM, UpwardLSTM, chain, grow_trees
 from copasg_models.training.batches import Batches
-from copasg_models.training.cache import Cache, Encoder
-from copasg_models.training.examples import class_numbers, scenes_of
 from copasg_models.training.frequencies import flag_frequencies, median_parameters
 from copasg_models.training.settings import Settings
 from tests.support.tiny_models import made_up_view, tiny_model

@@ -9,6 +9,9 @@ from copasg_builders.geometry.relations import Geometry
 from copasg_builders.scene import Scene
 from copasg_datasets import Camera
 from copasg_models import SceneGraphProcessor
+from copasg_models.data.encoders import Encoder
+from copasg_models.data.labels import labels_of, shapes_of
+from copasg_models.data.views import SceneCopy, scenes_of
 from copasg_models.modeling.box_geometry import Boxes, face_directions, relate_boxes
 from copasg_models.modeling.camera_geometry import (
     fourfold,
@@ -20,8 +23,6 @@ from copasg_models.modeling.camera_geometry import (
     settle_up,
 )
 from copasg_models.modeling.modeling_onepass import _toward_front
-from copasg_models.training.cache import Encoder
-from copasg_models.training.examples import SceneCopy, labels_of, scenes_of, shapes_of
 from tests.support.clutter import placed, turn
 from tests.support.shapes import box
 from tests.support.tiny_models import tiny_model

@@ -16,11 +16,12 @@ from copasg_cli.main import main as copasg
 from copasg_datasets import InputError, open_split
 from copasg_metrics import TABLE_3, score
 from copasg_models import load_model
+from copasg_models.data.cache import Cache
+from copasg_models.data.encoders import Encoder
+from copasg_models.data.views import scenes_of
 from copasg_models.inference.evaluation import evaluate
 from copasg_models.train import main
 from copasg_models.training.batches import Batches
-from copasg_models.training.cache import Cache, Encoder
-from copasg_models.training.examples import scenes_of
 from copasg_models.training.loop import train
 from copasg_models.training.settings import Settings
 from tests.support.tiny_models import MODELS, PROCESSOR, tiny_model
@@ -104,7 +105,8 @@ def test_an_epoch_shows_each_view_once(dataset, cache):
     stored.fill()
     batches = Batches(stored, tiny_settings())
     seen = [up for number in range(len(batches)) for up in batches[number]["labels"]["up"].tolist()]
-    assert sorted(seen) == sorted(stored.read(view, "labels")["up"].tolist() for view in range(24))
+    assert len(seen) == 24
+    assert sorted(seen) == sorted(stored.read(place, "labels")["up"].tolist() for place in stored.places)
 
 
 def test_the_cache_follows_the_backbone_and_the_processor(dataset, tmp_path):
@@ -123,8 +125,9 @@ def test_the_cache_follows_the_backbone_and_the_processor(dataset, tmp_path):
 
 def test_evaluate_agrees_with_scoring_the_models_outputs_row_by_row(dataset, trained, tmp_path, capsys, monkeypatch):
     # Both sides do the same arithmetic, since rounding would reorder a tiny model's near ties.
-    monkeypatch.setattr("copasg_models.training.cache.fast_dtype", lambda device: torch.float32)
-    monkeypatch.setattr("copasg_models.training.cache._VIEWS_AT_ONCE", 1)
+    for module in ("copasg_datasets.devices", "copasg_models.data.encoders"):
+        monkeypatch.setattr(f"{module}.fast_dtype", lambda device: torch.float32)
+    monkeypatch.setattr("copasg_models.data.encoders._VIEWS_AT_ONCE", 1)
     monkeypatch.setattr("copasg_models.inference.evaluation._PAIRS_AT_ONCE", 0)
     (model, processor), split, outputs = load_model(trained), open_split(dataset, "test"), []
     for row in split:

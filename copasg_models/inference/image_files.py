@@ -8,25 +8,11 @@ from pathlib import Path
 
 from copasg_datasets.errors import InputError
 
-IMAGE_SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".png",
-    ".heic",
-    ".heif",
-    ".avif",
-    ".webp",
-    ".tif",
-    ".tiff",
-    ".bmp",
-    ".gif",
-    ".ppm",
-    ".pgm",
-)
+_LOSSLESS = (".png", ".tif", ".tiff", ".bmp", ".pgm")
+"""The kinds of image that masks and depth maps can be."""
+IMAGE_SUFFIXES = (*_LOSSLESS, ".jpg", ".jpeg", ".jfif", ".heic", ".heif", ".avif", ".webp", ".gif", ".ppm")
 _NO_PHOTO = re.compile(r"(^|\.)graph\.(png|jpe?g)$|\.(masks|depth)\.png$", re.IGNORECASE)
 """The names of our own pictures, and of masks and depth maps that lie beside their images."""
-_LOSSLESS = (".png", ".tif", ".tiff", ".bmp", ".pgm")
 _ENDINGS = {"masks": "[._-]masks?$", "depth": "[._-]depths?$"}
 """What the stem of a file of each kind may add to its image's name."""
 _PHOTO_ENDING = "[._-](colou?r|rgb)$"
@@ -97,7 +83,7 @@ class Companions:
             saved = output_names(images)
             self.names_of = {image: [*_names_of(image), name.lower()] for image, name in zip(images, saved)}
             self.names = Counter(name for names in self.names_of.values() for name in set(names))
-            suffixes = (*_LOSSLESS, ".npy", *[".json"] * (kind == "masks"))
+            suffixes = (*_LOSSLESS, ".npy", ".json") if kind == "masks" else (*_LOSSLESS, ".npy")
             taken = {image.resolve() for image in images}
             self.by_name = defaultdict(list)
             for file in _files(self.source, suffixes):

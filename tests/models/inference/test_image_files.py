@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from copasg_cli.images import Companions, list_images, output_names
 from copasg_datasets import InputError
+from copasg_models.inference.image_files import Companions, list_images, output_names
 
 
 @pytest.fixture

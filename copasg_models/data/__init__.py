@@ -1,0 +1,1 @@
+"""From a dataset's rows to the tensors that models are trained and scored on."""

@@ -1,7 +1,7 @@
 """What training caches for one stored scene and backbone, pinned for each file's name.
 
 A name holds its part's version. If a test fails because the tensors were meant to change, raise that number in the
-cache's `_VERSIONS`, and pin again with `python -m tests.models.test_cache_version`. The tolerances allow for other
+encoders' `VERSIONS`, and pin again with `python -m tests.models.test_cache_version`. The tolerances allow for other
 processors, with and without bfloat16.
 """
 
@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 from safetensors.torch import load_file
 
-from copasg_models.settings import Settings
-from copasg_models.training import train
+from copasg_models.training.loop import train
+from copasg_models.training.settings import Settings
 
 PINS = Path(__file__).with_name("cache_versions.json")
 STORED = Path(__file__).parents[1] / "released" / "fdeaf39"

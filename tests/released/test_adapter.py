@@ -6,7 +6,7 @@ import torch
 from numpy.testing import assert_allclose
 from safetensors.torch import load_file
 
-from copasg_reasoning.language.local import load_model
+from copasg_reasoning.language.local_model import load_model
 from copasg_reasoning.language.train import train
 from tests.released.comparing import read_json
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from copasg_models.benchmark import run_benchmark
-from copasg_models.benchmark_tables import as_markdown
-from copasg_models.presets import Preset
+from copasg_models.benchmark.presets import Preset
+from copasg_models.benchmark.runs import run_benchmark
+from copasg_models.benchmark.tables import as_markdown
 from tests.released.comparing import assert_holds, read_json
 
 pytestmark = pytest.mark.usefixtures("stored", "float32")

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from copasg_builders import scene_from_row
 from copasg_datasets import array_from_row, graph_from_row, open_split, split_names
-from tests.building import build_here, contents
 from tests.released.comparing import assert_graph_arrays, assert_holds, read_json
+from tests.support.building import build_here, contents
 
 pytestmark = pytest.mark.usefixtures("stored")
 

@@ -43,7 +43,7 @@ def use(stage):
     Path(f"{stage}.json").write_text(json.dumps(found))
 
 use("alone")
-import copasg_models
+from copasg_models import load_model
 use("beside")
 """
 
@@ -63,7 +63,7 @@ def assert_graph(found, key):
 
 @pytest.fixture(scope="module")
 def carried(tmp_path_factory):
-    """What the carried code gives in a new process, `alone` and then `beside` an imported `copasg_models`."""
+    """What the carried code gives in a new process, `alone` and then `beside` a name from `copasg_models`."""
     folder = shutil.copytree(Path(__file__).with_name("fdeaf39"), tmp_path_factory.mktemp("carried") / "stored")
     environment = os.environ | {"HF_MODULES_CACHE": str(folder / "modules"), "HF_HUB_OFFLINE": "1"}
     done = subprocess.run([sys.executable, "-c", CARRIED], cwd=folder, env=environment, capture_output=True)
@@ -89,7 +89,6 @@ def test_carried_code_gives_the_same(carried, stage):
     assert_graph(found["with"], "with")
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="`predict` takes a carried pipeline for a model's name.")
 @pytest.mark.parametrize("stage", ["alone", "beside"])
 def test_a_carried_pipeline_finds_objects_through_the_package(carried, stage):
     """It calls `copasg_models.prediction.predict(image, model=itself, intrinsics=..., **options).graph.to_dict()`."""

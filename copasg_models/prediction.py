@@ -1,6 +1,5 @@
 """The scene graphs of images, with or without masks."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from os import PathLike
@@ -25,6 +24,9 @@ from copasg_models.modeling.processing_copasg import check_scoring
 
 if TYPE_CHECKING:
     from transformers import Pipeline
+
+OnWritten = Callable[[Path, Outputs, SceneGraph], None]
+OnSkipped = Callable[[Path, InputError], None]
 
 
 def predict(
@@ -65,22 +67,17 @@ def predict(
     return predict_graph(loaded, photo, size, objects, metres, lens, threshold, mode)
 
 
-def predict_files(
-    plan: FilePlan,
-    on_written: Callable[[Path, Outputs, SceneGraph], None],
-    on_skipped: Callable[[Path, InputError], None],
-    **options: Any,
-) -> SceneGraph | None:
+def predict_files(plan: FilePlan, on_written: OnWritten, on_skipped: OnSkipped, **options: Any) -> SceneGraph | None:
     """Predict and write each image in turn, and then the fused graph, which is returned, if the plan has one.
 
     The `options` are the `model`, `segmenter`, `depth_unit`, `fov`, `threshold` and `mode` of `predict`. Among several
     images, those that fail are reported as they come, and refused at the end.
     """
-    has_masks, has_several = plan.masks.source is not None, len(plan.images) > 1
+    has_masks = plan.masks.source is not None
     _check_options(has_masks, options["segmenter"], options["fov"], options["threshold"], options["mode"])
     if plan.fused and not has_masks:
         raise InputError(NEEDS_SHARED_IDS)
-    if has_several:
+    if len(plan.images) > 1:
         # What would fail for every image is said once.
         _relation_model(options["model"], plan.depths.source is not None)
         if plan.masks.source and plan.masks.is_coco:
@@ -89,34 +86,12 @@ def predict_files(
             from copasg_models.inference.object_finders import finder
 
             finder(options["segmenter"])
-
-    def predictions() -> Iterator[Prediction]:
-        failed = 0
-        images = tqdm(plan.images, unit="image", leave=False, disable=None if has_several else True)
-        for image, outputs in zip(images, plan.outputs):
-            try:
-                if (saved := outputs.masks) and saved.exists() and not were_found(saved):
-                    raise InputError(f"{saved} is yours and would be lost. Pass it as --masks, or use another -o.")
-                prediction = predict(image, plan.masks.of(image), plan.depths.of(image), **options)
-            except InputError as error:
-                if not has_several:
-                    raise
-                on_skipped(image, error)
-                failed += 1
-                continue
-            if plan.fused and not prediction.shared_ids:
-                raise InputError(NEEDS_SHARED_IDS)
-            _write(prediction, outputs)
-            on_written(image, outputs, prediction.graph)
-            yield prediction
-        if failed:
-            consequence = ", so nothing was fused" if plan.fused else ""
-            raise InputError(f"{failed} of {len(plan.images)} images failed{consequence}.")
-
+    predictions = _predict_each(plan, on_written, on_skipped, **options)
     if not plan.fused:
-        deque(predictions(), maxlen=0)
+        for _ in predictions:
+            pass
         return None
-    graph = fuse(predictions())
+    graph = fuse(predictions)
     graph.save(plan.fused)
     return graph
 
@@ -159,6 +134,30 @@ def _aligned(metres: np.ndarray, size: tuple[int, int], working_size: tuple[int,
     if abs(width * size[1] / (height * size[0]) - 1) > 0.02:
         raise InputError(f"The depth map is {width}×{height}, not shaped as the upright image, {size[0]}×{size[1]}.")
     return resample(metres, working_size)
+
+
+def _predict_each(plan: FilePlan, on_written: OnWritten, on_skipped: OnSkipped, **options: Any) -> Iterator[Prediction]:
+    failed, has_several = 0, len(plan.images) > 1
+    images = tqdm(plan.images, unit="image", leave=False, disable=None if has_several else True)
+    for image, outputs in zip(images, plan.outputs):
+        try:
+            if (saved := outputs.masks) and saved.exists() and not were_found(saved):
+                raise InputError(f"{saved} is yours and would be lost. Pass it as --masks, or use another -o.")
+            prediction = predict(image, plan.masks.of(image), plan.depths.of(image), **options)
+        except InputError as error:
+            if not has_several:
+                raise
+            on_skipped(image, error)
+            failed += 1
+            continue
+        if plan.fused and not prediction.shared_ids:
+            raise InputError(NEEDS_SHARED_IDS)
+        _write(prediction, outputs)
+        on_written(image, outputs, prediction.graph)
+        yield prediction
+    if failed:
+        consequence = ", so nothing was fused" if plan.fused else ""
+        raise InputError(f"{failed} of {len(plan.images)} images failed{consequence}.")
 
 
 def _write(prediction: Prediction, outputs: Outputs) -> None:

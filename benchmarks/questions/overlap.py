@@ -12,8 +12,8 @@ from pathlib import Path
 import copasg_reasoning
 from benchmarks.questions.scenes import read
 from benchmarks.questions.sets import KINDS, SPLITS, items_of
+from copasg_datasets import nouns
 from copasg_datasets.classes import CLASSES
-from copasg_reasoning.language.lexicon import read_kinds
 from copasg_reasoning.language.pairs import pairs
 
 LONGEST_SHARED = 9
@@ -32,8 +32,8 @@ Template = tuple[str, ...]
 
 
 def taught() -> Iterator[str]:
-    """Each line of the package, which holds every prompt, and the text of each pair that the adapter is trained on."""
-    for path in Path(copasg_reasoning.__file__).parent.rglob("*"):
+    """Each line of the nouns and of the package, which holds every prompt, and the text of each training pair."""
+    for path in [Path(nouns.__file__).with_suffix(".txt"), *Path(copasg_reasoning.__file__).parent.rglob("*")]:
         if path.suffix in (".py", ".txt", ".md"):
             yield from path.read_text("utf-8").splitlines()
     yield from (pair.text for step in range(_STEPS) for pair in islice(pairs(step), _PAIRS_A_STEP))
@@ -62,6 +62,6 @@ def _runs(words: Template) -> set[Template]:
 def _masked() -> frozenset[str]:
     made = [entry.get("objects", {}) for entry in read("scenes").values()]
     own = [f"{name} {label}" for objects in made for name, (label, *_) in objects.items()]
-    nouns = [*CLASSES, *own, *(word for kind in read_kinds() for word in kind.words), _NUMBERS, _UNITS]
-    words = set(re.findall(r"[a-z]+", " ".join(nouns).lower().replace("'", ""))) - _GRAMMAR
+    listed = [*CLASSES, *own, *nouns.words_of(nouns.THINGS), _NUMBERS, _UNITS]
+    words = set(re.findall(r"[a-z]+", " ".join(listed).lower().replace("'", ""))) - _GRAMMAR
     return frozenset(form for word in words for form in (word, f"{word}s", f"{word}es", re.sub("f$", "ves", word)))

@@ -6,6 +6,7 @@ group that matches holds the words to quote.
 
 from typing import NamedTuple
 
+from copasg_datasets.nouns import PARTS, PLACES, words_of
 from copasg_reasoning.language.quantities import METRES
 
 
@@ -113,11 +114,7 @@ _PRESENT = _any(
 PREDICATE = rf"(?:^|[,.:] )(?:is|are) (?:the|my|our|this|that) {NOUN} (?![^,.;?!]*{_PRESENT})([a-z][^,.;?!]*)"
 """What is asked of a known object, where its form only asks whether there is one."""
 
-_ROOMS = _any(
-    "kitchen bedroom bathroom restroom washroom (?:living|dining|sitting|guest|laundry|utility|meeting|back)_?room "
-    "lounge office study hall hallway corridor lobby garage basement cellar attic pantry nursery classroom "
-    "lab workshop warehouse garden patio balcony"
-)
+_ROOMS = _any(" ".join(place.replace(" ", "_?") for place in words_of(PLACES)))
 _IN = rf"{_any('in inside within')} (?:(?:the|my|our|your|a) )?(?:[a-z']+ )??"
 IN_ROOM = rf"{_IN}(?<!this )({_ROOMS})(?! {NOUN})|({_any('upstairs downstairs')})"
 ROOM_OF_NOUN = rf"({_ROOMS})(?:'s)? MANY"
@@ -128,9 +125,7 @@ WHICH_ROOM = (
     rf"|({_IN}{_ROOMS} (?:than|or) (?:in )?(?:the )?{_ROOMS})"
 )
 
-COMPONENTS = _any(
-    "(?:leg|armrest|backrest|headrest|headboard|footboard|drawer|handle|knob|lid|hinge|wheel|button|compartment)s?"
-)
+COMPONENTS = _any(" ".join(f"{part}s?" for part in words_of(PARTS)))
 COMPONENT = rf"({COMPONENTS})(?! {NOUN})"
 _OWNER = rf"(?:(?:the|a|an|my|our|this|that|each|any) )?(?:[a-z]+ )?(?:{NOUN}|room\b)"
 

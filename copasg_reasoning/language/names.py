@@ -3,16 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from copasg_builders.sources.objects.naming import factory_of
 from copasg_datasets.errors import abridged
+from copasg_datasets.nouns import Key, above, below, key_of, kinds_of, kinds_of_head, vocabulary
+from copasg_datasets.objects import Named, called
 from copasg_reasoning.cypher.schema import Unanswerable
-from copasg_reasoning.language import lexicon
-from copasg_reasoning.language.lexicon import Key, key_of
 from copasg_reasoning.language.quantities import unit_of
 from copasg_reasoning.language.text import plain
 
@@ -27,13 +27,6 @@ UNRECORDED = frozenset(_DESCRIPTIONS.split())
 _IDLE = key_of("other same single individual separate different actual real total remaining of kitchen bathroom office")
 
 _SHOWN_LABELS = 30
-
-
-class Named(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def label(self) -> str: ...
 
 
 class Match(NamedTuple):
@@ -52,7 +45,7 @@ class Names:
         self._names = [key_of(item.name) for item in objects]
         titles = [key_of(factory_of(item.name) or item.name) for item in objects]
         self._stems = [(_without_serial(label), _without_serial(name)) for label, name in zip(self._labels, titles)]
-        self._kinds = [lexicon.kinds_of_head(label) or lexicon.kinds_of_head(name) for label, name in self._stems]
+        self._kinds = [kinds_of_head(label) or kinds_of_head(name) for label, name in self._stems]
         self._aliases: dict[str, str] = {}
         self._found: dict[str, Match] = {}
         self._required: dict[str, Match] = {}
@@ -86,14 +79,16 @@ class Names:
         return sorted({title.lower() for title in titles if re.fullmatch(r"[\w.-]+( [\w.-]+)?", title, re.ASCII)})
 
     def find(self, noun: str) -> Match:
+        """The objects that are `called` so, with what synonyms, kinds and typos add."""
         if noun not in self._found:
             title = self._aliases.get(noun, noun)
-            is_label = any(title == item.label for item in self.objects)
-            exact = self._where(title == item.name and not is_label for item in self.objects)
+            found = tuple(called(self.objects, title))
+            # Only a name in its very spelling rules all else out: beside the node `Books`, "books" are all the books.
+            is_name = found and all(self.objects[at].name == title != self.objects[at].label for at in found)
             words = " ".join(self._aliases.get(word, word) for word in noun.split())
-            match = Match(exact) if exact else self._loosely(key_of(words))
+            match = Match(found) if is_name else self._loosely(key_of(words))
             # A label of signs alone has no key.
-            self._found[noun] = match if match.positions else Match(self._where(title == i.label for i in self.objects))
+            self._found[noun] = match if match.positions else Match(found)
         return self._found[noun]
 
     def require(self, nouns: Sequence[str], listed: bool = False, counted: bool = False) -> list[int]:
@@ -119,8 +114,8 @@ class Names:
     def assumptions(self) -> Iterator[str]:
         """A sentence for each required noun that is narrower than all that the scene knows of its objects."""
         for noun, match in self._required.items():
-            kinds = lexicon.below(lexicon.kinds_of(key_of(noun)[len(match.ignored) :]))
-            known = [self._kinds[at] | lexicon.kinds_of_head(self._stems[at][1]) for at in match.positions]
+            kinds = below(kinds_of(key_of(noun)[len(match.ignored) :]))
+            known = [self._kinds[at] | kinds_of_head(self._stems[at][1]) for at in match.positions]
             if kinds and known and not any(kinds & own for own in known):
                 labels = " or ".join(sorted({repr(self.objects[at].label) for at in match.positions}))
                 yield f"The scene does not record which {labels} is a kind of {noun!r}, so each one counted."
@@ -134,18 +129,19 @@ class Names:
         return list(dict.fromkeys(labels)), list(dict.fromkeys(names))
 
     def is_kind(self, position: int, *words: str) -> bool:
-        return any(self._kinds[position] & lexicon.below(lexicon.kinds_of(key_of(word))) for word in words)
+        return any(self._kinds[position] & below(kinds_of(key_of(word))) for word in words)
 
     def strictly(self, key: Key) -> tuple[int, ...]:
         """The objects that these very words name, by the surest reading that finds any."""
         return next(filter(None, self._readings(key)), ()) if key else ()
 
     def _readings(self, key: Key) -> Iterator[tuple[int, ...]]:
-        joined, kinds = "".join(key), lexicon.kinds_of(key)
-        below = lexicon.below(kinds)
+        joined, kinds = "".join(key), kinds_of(key)
+        narrower = below(kinds)
         # Armchairs and office chairs are chairs too, but a lunch box is no box.
         longer = [
-            bool(below & own) and "".join(label).endswith(joined) for (label, _), own in zip(self._stems, self._kinds)
+            bool(narrower & own) and "".join(label).endswith(joined)
+            for (label, _), own in zip(self._stems, self._kinds)
         ]
         if joined in (labels := ["".join(label) for label in self._labels]):
             yield self._where(label == joined or also for label, also in zip(labels, longer))
@@ -157,22 +153,22 @@ class Names:
         yield self._where(sorted(name) == sorted(key) for name in self._names)
         # A synonym, or a longer word for the same: "lamp" means a desk lamp before it means a ceiling light.
         yield self._where(
-            also or bool(kinds & lexicon.kinds_of(label)) or key in (label[-len(key) :], name[-len(key) :])
+            also or bool(kinds & kinds_of(label)) or key in (label[-len(key) :], name[-len(key) :])
             for (label, name), also in zip(self._stems, longer)
         )
-        yield self._where(bool(below & own) for own in self._kinds)
-        for above in lexicon.above(kinds):
-            yield self._where(bool(above & lexicon.kinds_of(label)) for label, _ in self._stems)
+        yield self._where(bool(narrower & own) for own in self._kinds)
+        for wider in above(kinds):
+            yield self._where(bool(wider & kinds_of(label)) for label, _ in self._stems)
 
     def _loosely(self, key: Key) -> Match:
         if found := self.strictly(key):
             return Match(found)
-        if not key or lexicon.kinds_of(key) or (len(key) > 1 and key[-1].isdigit() and self.strictly(key[:-1])):
+        if not key or kinds_of(key) or (len(key) > 1 and key[-1].isdigit() and self.strictly(key[:-1])):
             return Match(())
         if (mended := tuple(map(self._mend, key))) != key:
             return self._loosely(mended)
         # Part of a label of the user's own, as "hplc" is of "hplc system".
-        own = [label * (not lexicon.kinds_of(label)) + name for label, name in self._stems]
+        own = [name if kinds_of(label) else label + name for label, name in self._stems]
         if found := self._where(set(key) <= set(words) and words[: len(key)] == key for words in own):
             return Match(found)
         rest = self._loosely(key[1:]) if _without_serial(key)[1:] else Match(())
@@ -180,9 +176,9 @@ class Names:
 
     def _mend(self, word: str) -> str:
         own = sorted({word for key in (*self._labels, *self._names) for word in key})
-        if len(word) < 3 or word in own or word in lexicon.vocabulary() or word in UNRECORDED:
+        if len(word) < 3 or word in own or word in vocabulary() or word in UNRECORDED:
             return word
-        for known in (own, lexicon.vocabulary()):
+        for known in (own, vocabulary()):
             close = process.extract(word, known, scorer=OSA.distance, score_cutoff=2, limit=None)
             # People seldom miss the first letter.
             for other, distance, _ in sorted(close, key=lambda found: (found[1], found[0][0] != word[0])):

@@ -3,8 +3,8 @@ r"""Training pairs of a text and its form, drawn from the rules in `wording/`.
 A rule stands under its `[section]` and reads `WEIGHT* TEXT => FORM`; the weight and the form are optional. In the text,
 `(a|b|)` is a choice and `\[ \]` are brackets. `{section}` draws from a section, and stands for that draw's text on the
 left and its form on the right; `{section2}` is a second draw. In a `[section copy]` the form is the text itself.
-`{word}` is a noun of `nouns.txt` and `{invented}` a made-up one; `:plural` inflects. A form that starts with `!View`
-has all its directions seen from the camera.
+`{word}` is a thing of `copasg_datasets/nouns.txt` and `{invented}` a made-up one; `:plural` inflects. A form that
+starts with `!View` has all its directions seen from the camera.
 """
 
 import random
@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from copasg_reasoning.language.lexicon import read_kinds
+from copasg_datasets.nouns import THINGS, words_of
 from copasg_reasoning.language.text import Task, plain
 
 REQUEST_SHARE, TYPO_SHARE, TERSE_SHARE, FILLER_SHARE = 0.3, 0.1, 0.08, 0.1
@@ -51,7 +51,7 @@ def pairs(seed: int) -> Iterator[Pair]:
 
 @cache
 def _sections() -> dict[str, _Section]:
-    words = [word for kind in read_kinds() for word in kind.words]
+    words = words_of(THINGS)
     sections = {"word": _Section(True, [(word, "") for word in words], [1.0] * len(words))}
     for path in sorted((Path(__file__).parent / "wording").glob("*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
+from copasg_datasets.objects import Named
 from copasg_datasets.predicates import PREDICATES
 from copasg_reasoning.cypher.schema import DESCRIPTION
-from copasg_reasoning.language.names import Named
 from copasg_reasoning.language.text import Task
 from copasg_reasoning.placement_requests import EXAMPLE
 

@@ -3,29 +3,24 @@
 import re
 from typing import Literal, NamedTuple
 
-METRES = {
-    name: size
-    for size, names in {
-        0.001: "mm millimetre millimeter mil",
-        0.01: "cm centimetre centimeter",
-        0.1: "dm decimetre decimeter",
-        1.0: "m metre meter mtr",
-        1000.0: "km kilometre kilometer",
-        0.0254: "in inch inche",
-        0.3048: "ft foot feet",
-        0.9144: "yd yard",
-    }.items()
-    for name in names.split()
+from copasg_datasets.nouns import NUMBERS
+from copasg_datasets.units import METRES_PER_UNIT
+
+_METRES_PER_UNIT = METRES_PER_UNIT | {"dm": 0.1, "km": 1000.0, "yd": 0.9144}
+_SPELLINGS = {
+    "mm": "millimetre millimeter mil",
+    "cm": "centimetre centimeter",
+    "dm": "decimetre decimeter",
+    "m": "metre meter mtr",
+    "km": "kilometre kilometer",
+    "in": "inch inche",
+    "ft": "foot feet",
+    "yd": "yard",
 }
+METRES = {word: _METRES_PER_UNIT[unit] for unit, words in _SPELLINGS.items() for word in (unit, *words.split())}
 ARM = 0.75
 """Metres in an arm's length."""
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
-    "eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-NUMBERS = {word: at for at, word in enumerate(_SMALL.split())} | {w: 10 * at for at, w in enumerate(_TENS.split(), 2)}
 _FACTORS = {"couple": 2, "dozen": 12, "hundred": 100, "thousand": 1000}
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "tenth": 10}
 _ORDINALS = {word: at for at, word in enumerate("first second third fourth fifth sixth".split(), 1)}  # noqa: SIM905
@@ -89,7 +84,7 @@ def _length(pieces: list[str]) -> float | None:
     if rest[0] == "and" and (part := _number(rest[1:])) is not None and part < 1:
         return (number + part) * size
     # "1 m 20" and "5 ft 6 in" go on in the next smaller unit.
-    smaller = {1.0: "cm", 0.3048: "in"}.get(size)
+    smaller = {METRES["m"]: "cm", METRES["ft"]: "in"}.get(size)
     more = _length(rest) or (_length([*rest, smaller]) if smaller else None)
     return number * size + more if smaller and more and more < size else None
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from copasg_datasets.graph import SceneGraph
+from copasg_datasets.nouns import key_of, kinds_of
 from copasg_datasets.predicates import INDEX
 from copasg_reasoning.cypher import schema
 from copasg_reasoning.cypher.schema import Unanswerable
 from copasg_reasoning.cypher.tokens import quote
-from copasg_reasoning.language import lexicon
 from copasg_reasoning.language.forms import ANYTHING, CAMERA, COMPARISONS, RANKS, SIDES, Condition, Form, Things
 from copasg_reasoning.language.names import Names
 from copasg_reasoning.language.quantities import METRES, read_places
@@ -227,7 +227,7 @@ class _Writer:
             self.carried.append(a)
             return
         match.patterns += [] if a in self.carried else [f"({a})"]
-        absent = all(lexicon.kinds_of(lexicon.key_of(n)) and not self.names.find(n).positions for n in things.nouns)
+        absent = all(kinds_of(key_of(n)) and not self.names.find(n).positions for n in things.nouns)
         if ANYTHING in things.nouns:
             # Walls and floors are no "things", unless they hold something up or are touched.
             holds = (

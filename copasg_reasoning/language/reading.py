@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from copasg_datasets.errors import InputError
+from copasg_datasets.nouns import NUMBERS, key_of, kinds_of_head
+from copasg_datasets.objects import Named
 from copasg_reasoning.cypher.schema import Unanswerable
-from copasg_reasoning.language import lexicon
 from copasg_reasoning.language.forms import REFUSAL, Form, grammar, nouns_of, parse
-from copasg_reasoning.language.names import Named, Names
+from copasg_reasoning.language.names import Names
 from copasg_reasoning.language.omissions import check_leftovers
 from copasg_reasoning.language.prompts import code_in, conversation
-from copasg_reasoning.language.quantities import NUMBERS, read_quantity
+from copasg_reasoning.language.quantities import read_quantity
 from copasg_reasoning.language.server_model import server_at
 from copasg_reasoning.language.text import Task, spans
 
@@ -99,13 +100,13 @@ def _local_model(llm: str | None, plain: bool) -> "LocalModel":
 def _doubt(noun: str, names: Names) -> float:
     if (match := names.find(noun)).positions:
         return LOOSE_NOUN * len(match.ignored)
-    return ABSENT_NOUN if lexicon.kinds_of_head(lexicon.key_of(noun.rstrip("0123456789_ "))) else UNKNOWN_NOUN
+    return ABSENT_NOUN if kinds_of_head(key_of(noun.rstrip("0123456789_ "))) else UNKNOWN_NOUN
 
 
 def _mentioned(run: str, names: Names) -> tuple[int, ...]:
     if run.startswith("item_") and " " not in run:
         return names.find(run).positions
-    return names.strictly(lexicon.key_of(run)) if run.count(" ") < 3 else ()
+    return names.strictly(key_of(run)) if run.count(" ") < 3 else ()
 
 
 def _longest(runs: Sequence[str], test: Callable[[str], object]) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from copasg_builders.limits import MAX_OBJECTS
 from copasg_builders.sources.nodes import Contents, Node
-from copasg_builders.sources.objects import naming, vocabulary
+from copasg_builders.sources.objects import naming
 from copasg_datasets.classes import STRUCTURE
 from copasg_datasets.errors import InputError
 
@@ -121,7 +121,7 @@ class _Finder:
             own_box = Contents([replace(node, children=[])]).bounds()
             boxes = np.array([own_box, *_boxes(node)])
             return not parts and self._is_large(boxes) and not _touch(boxes)
-        if len(things) > 1 and not vocabulary.OFTEN_PARTS.issuperset(things):
+        if len(things) > 1 and not naming.OFTEN_PARTS.issuperset(things):
             return True
         boxes = _boxes(node)
         if alone or self._is_large(boxes):
@@ -165,8 +165,8 @@ class _Finder:
             return False
         if parent.label == "table":
             return thing not in ("door", "shelf", "hardware", "tray", "pillar", "counter", "countertop")
-        carries = parent.label in vocabulary.SUPPORTS or not naming.thing_of(parent.node.name)
-        return carries and thing not in vocabulary.OFTEN_PARTS
+        carries = parent.label in naming.SUPPORTS or not naming.thing_of(parent.node.name)
+        return carries and thing not in naming.OFTEN_PARTS
 
 
 def _label(node: Node, heading: str | None) -> str:

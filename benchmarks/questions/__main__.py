@@ -87,10 +87,9 @@ def main() -> None:
     args = parser.parse_args()
     if args.record:
         return record(args.split)
-    options = {"llm": args.llm, "plain": True} if args.plain else {"llm": args.llm}
     for kind, run in zip(KINDS, (ask_questions, make_requests)):
         if args.only in (None, kind):
-            results = list(run(args.split, args.every, **options))
+            results = list(run(args.split, args.every, llm=args.llm, plain=args.plain))
             print(*report(kind, results, args.split == "validation"), sep="\n", flush=True)
 
 

@@ -10,7 +10,7 @@ from copasg_builders.placement.regions import Region
 from copasg_builders.placement.sets import PointSet, Term
 from copasg_builders.placement.space import Space
 from copasg_datasets.errors import InputError
-from copasg_reasoning.placement_requests import parse
+from copasg_reasoning.placement_expressions import parse
 
 LEAST_OVERLAP = 0.9
 """Two regions are the same from this intersection over union."""

@@ -15,8 +15,9 @@ import numpy as np
 from benchmarks.questions.scenes import graph_of, scene_of
 from copasg_datasets.classes import is_structure
 from copasg_datasets.predicates import INDEX, KINDS, NEEDS_CAMERA, PREDICATES, Thresholds
+from copasg_datasets.units import METRES_PER_UNIT
 
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "inch": 0.0254, "ft": 0.3048, "yd": 0.9144}
+METRES = METRES_PER_UNIT | {"inch": METRES_PER_UNIT["in"], "yd": 0.9144}
 
 Ids = frozenset[int]
 Objects = Ids | str

@@ -8,25 +8,30 @@ SERVER_PREFIX = "copasg_"
 
 MAX_HOPS = 30
 
-ONE_ARGUMENT = (
-    "abs acos asin atan avg ceil cos count degrees floor length log10 ltrim max min nodes radians relationships rtrim "
-    "sign sin size sqrt tan toLower toUpper trim"
-)
 AGGREGATES = ("avg", "collect", "count", "max", "min", "sum")
 
+_FUNCTIONS = {
+    0: "pi rand",
+    1: "abs acos asin atan avg ceil collect cos count degrees endNode exp floor head last length log log10 ltrim max "
+    "min nodes radians relationships round rtrim sign sin size sqrt startNode sum tan toFloat toInteger toLower "
+    "toString toUpper trim",
+    2: "atan2 left range right round split substring",
+    3: "range replace substring",
+}
+"""The functions that keep their spelling unless a dialect has another, by their number of arguments."""
+
+
+def _call(name: str, count: int) -> tuple[str, str]:
+    return f"{name.lower()}/{count}", f"{name}({', '.join(['{}'] * count)})"
+
+
 SHARED = {
-    **{f"{name.lower()}/1": f"{name}({{0}})" for name in ONE_ARGUMENT.split()},
-    **{f"coalesce/{count}": f"coalesce({', '.join(['{}'] * count)})" for count in range(1, 9)},
-    "atan2/2": "atan2({0}, {1})",
+    **dict(_call(name, count) for count, names in _FUNCTIONS.items() for name in names.split()),
+    **dict(_call("coalesce", count) for count in range(1, 9)),
     "id/1": "({0}).`id`",
     "labels/1": "CASE WHEN ({0}) IS NULL THEN NULL ELSE ['Object'] END",
-    "left/2": "left({0}, {1})",
     "lower/1": "toLower({0})",
-    "pi/0": "pi()",
     "properties/1": "({0})",
-    "replace/3": "replace({0}, {1}, {2})",
-    "right/2": "right({0}, {1})",
-    "round/2": "round({0}, {1})",
     "upper/1": "toUpper({0})",
 }
 
@@ -49,15 +54,12 @@ class Dialect:
 LADYBUG = Dialect(
     SHARED
     | {
-        "collect/1": "collect({0})",
         "endnode/1": "end_node({0})",
         "exp/1": "pow(2.718281828459045, {0})",
         "head/1": "list_extract({0}, CASE WHEN size({0}) > 0 THEN 1 END)",
         "last/1": "list_extract({0}, CASE WHEN size({0}) > 0 THEN -1 END)",
         "log/1": "ln({0})",
         "rand/0": "random()",
-        "range/2": "range({0}, {1})",
-        "range/3": "range({0}, {1}, {2})",
         "round/1": "floor(({0}) + 0.5)",
         "split/2": "string_split({0}, {1})",
         "startnode/1": "start_node({0})",
@@ -90,10 +92,7 @@ LADYBUG = Dialect(
 
 def neo4j_dialect(key: int) -> Dialect:
     """Neo4j's Cypher, in which a pattern matches only the graph that was loaded under `key`."""
-    same = "collect/1 endNode/1 exp/1 head/1 last/1 log/1 rand/0 range/2 range/3 round/1 split/2 startNode/1 "
-    same += "substring/2 substring/3 sum/1 toFloat/1 toInteger/1 toString/1"
-    forms = {form.lower(): f"{form[:-2]}({', '.join(['{}'] * int(form[-1]))})" for form in same.split()}
-    forms |= {
+    forms = {
         "type/1": f"substring(type({{0}}), {len(SERVER_PREFIX)})",
         "case": "CASE {0}ELSE {1} END",
         "index": "{0}[{1}]",

@@ -91,7 +91,7 @@ class _Clauses(Patterns):
         text = "DISTINCT " if self.take("DISTINCT") else ""
         star = self.take("*")
         items = self.several(self.item) if not star or self.take(",") else []
-        text += ", ".join(["*"] * star + [value + alias for _, value, alias in items])
+        text += ", ".join((["*"] if star else []) + [value + alias for _, value, alias in items])
         ordered = self.take("ORDER", "BY")
         if ordered:
             text += f" ORDER BY {', '.join(self.several(self.sort_key))}"

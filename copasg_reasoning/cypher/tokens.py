@@ -92,7 +92,8 @@ class Cursor:
 
     def take(self, *wanted: str) -> bool:
         found = self.at(*wanted)
-        self.place += len(wanted) * found
+        if found:
+            self.place += len(wanted)
         return found
 
     def take_one_of(self, *choices: str) -> str:

@@ -166,7 +166,7 @@ class _Reader:
             anchors.append(self.things())
             self.next()
             # "Closer to A than B is" compares two objects, and "closer to A than to B" two anchors.
-            relation += " To" * bool(self.take("To"))
+            relation += " To" if self.take("To") else ""
             anchors.append(self.things())
         elif relation != "Visible" and not (limit and relation in COMPARISONS):
             anchor = self.things()

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import llguidance.hf
 import torch
 from llguidance import LLMatcher
+from peft import PeftModel
 from safetensors import SafetensorError
-from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from copasg_datasets.devices import best_device, fast_dtype
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
 from copasg_reasoning.language.prompts import cue, examples_of_forms
@@ -24,6 +25,7 @@ from copasg_reasoning.language.text import Task, prompt
 BASE, REVISION = "HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951"
 RELEASED = "copasg-language"
 FORMAT = "copasg-adapter/1"
+WEIGHTS = "adapter_model.safetensors"
 
 BEAMS, MARGIN = 4, 6.0
 """Forms are followed side by side while their log-probability is within the margin of the best one's."""
@@ -44,7 +46,8 @@ class LocalModel:
         self.device, self.adapted = best_device(), adapter is not None
         self.tokenizer, self.network = load_pretrained(name)
         if adapter:
-            self._merge(adapter)
+            # Merged into the weights, the adapter costs no time.
+            self.network = PeftModel.from_pretrained(self.network, adapter, low_cpu_mem_usage=True).merge_and_unload()
         self.end = "" if adapter else "\n"
         self._examples: dict[Task, Any] = {}
         self._turn = threading.Lock()
@@ -61,17 +64,15 @@ class LocalModel:
                 raise InputError(f"Cannot make a grammar for this scene: {matcher.get_error().splitlines()[0]}")
             beams = [_Beam(0.0, (), matcher)]
             done: list[tuple[float, str]] = []
-            tokens = [self._encode((prompt if self.adapted else cue)(task, text))]
+            tokens = [self._encode(prompt(task, text) if self.adapted else cue(task, text))]
             cache = None if self.adapted else self._read_examples(task)
             for _ in range(MAX_FORM_TOKENS):
                 output = self.network(self._tensor(tokens), cache=cache, use_cache=True, logits_to_keep=1)
                 rows, alive = [], []
                 for row, beam in self._extend(beams, output.logits[:, -1], max(done, default=(-torch.inf, ""))[0]):
                     if beam.matcher.is_stopped():
-                        written = self._vocabulary.decode_str(
-                            [t for t in beam.tokens if t != self._vocabulary.eos_token]
-                        )
-                        done.append((beam.score, written.strip()))
+                        written = [token for token in beam.tokens if token != self._vocabulary.eos_token]
+                        done.append((beam.score, self._vocabulary.decode_str(written).strip()))
                     else:
                         rows.append(row)
                         alive.append(beam)
@@ -93,9 +94,8 @@ class LocalModel:
     def _extend(self, beams: list[_Beam], logits: torch.Tensor, best_done: float) -> Iterator[tuple[int, _Beam]]:
         """The best continuations by one token, each with the row of the beam that it continues."""
         masks = [torch.frombuffer(bytearray(beam.matcher.compute_logit_bias()), dtype=torch.uint8) for beam in beams]
-        scores = (
-            logits.float().cpu().log_softmax(-1).masked_fill(torch.stack(masks)[:, : logits.shape[1]] == 0, -torch.inf)
-        )
+        forbidden = torch.stack(masks)[:, : logits.shape[1]] == 0
+        scores = logits.float().cpu().log_softmax(-1).masked_fill(forbidden, -torch.inf)
         best = (scores + torch.tensor([[beam.score] for beam in beams])).flatten().topk(BEAMS)
         for score, index in zip(best.values.tolist(), best.indices.tolist()):
             row, token = divmod(index, scores.shape[1])
@@ -120,16 +120,6 @@ class LocalModel:
     def _tensor(self, values: list) -> torch.Tensor:
         return torch.tensor(values, device=self.device)
 
-    @torch.no_grad()
-    def _merge(self, adapter: Path) -> None:
-        """Add the adapter to the weights, so that it costs no time. That spares importing PEFT, too."""
-        config, weights = read_json(adapter / "adapter_config.json"), load_file(adapter / "adapter_model.safetensors")
-        for key in (key for key in weights if key.endswith(".lora_A.weight")):
-            module = key.removeprefix("base_model.model.").removesuffix(".lora_A.weight")
-            weight = self.network.get_submodule(module).weight
-            down, up = weights[key].to(weight), weights[key.replace("lora_A", "lora_B")].to(weight)
-            weight.addmm_(up, down, alpha=config["lora_alpha"] / config["r"])
-
 
 @lru_cache(maxsize=1)
 def load_model(name: str | None, plain: bool = False) -> LocalModel:
@@ -139,6 +129,9 @@ def load_model(name: str | None, plain: bool = False) -> LocalModel:
         return LocalModel(name)
     if (found := read_json(folder / "copasg.json").get("format")) != FORMAT:
         raise InputError(f"This version of copasg reads adapters of the format {FORMAT!r}, not {json.dumps(found)}.")
+    # PEFT would look on the Hub for weights that a folder lacks.
+    if not plain and not (folder / WEIGHTS).is_file():
+        raise InputError(f"The adapter {folder} has no {WEIGHTS}.")
     return LocalModel(read_json(folder / "adapter_config.json")["base_model_name_or_path"], None if plain else folder)
 
 
@@ -146,20 +139,7 @@ def load_pretrained(name: str, **options: Any) -> tuple[Any, Any]:
     """A tokenizer and its model, on the best device. No code of the model's is run."""
     source = {"revision": REVISION if name == BASE else None, "trust_remote_code": False}
     try:
-        network = AutoModelForCausalLM.from_pretrained(name, dtype=best_dtype(), **source, **options)
+        network = AutoModelForCausalLM.from_pretrained(name, dtype=fast_dtype(best_device()), **source, **options)
         return AutoTokenizer.from_pretrained(name, **source), network.to(best_device())
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"Cannot load the language model {name}: {str(error).splitlines()[0]}") from error
-
-
-def best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
-
-
-def best_dtype() -> torch.dtype:
-    """bfloat16 halves the memory that each token passes through, but is slow where it is emulated."""
-    if torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if native else torch.float32

@@ -137,11 +137,10 @@ class Names:
 
     def _readings(self, key: Key) -> Iterator[tuple[int, ...]]:
         joined, kinds = "".join(key), kinds_of(key)
-        narrower = below(kinds)
+        within = below(kinds)
         # Armchairs and office chairs are chairs too, but a lunch box is no box.
         longer = [
-            bool(narrower & own) and "".join(label).endswith(joined)
-            for (label, _), own in zip(self._stems, self._kinds)
+            bool(within & own) and "".join(label).endswith(joined) for (label, _), own in zip(self._stems, self._kinds)
         ]
         if joined in (labels := ["".join(label) for label in self._labels]):
             yield self._where(label == joined or also for label, also in zip(labels, longer))
@@ -156,7 +155,7 @@ class Names:
             also or bool(kinds & kinds_of(label)) or key in (label[-len(key) :], name[-len(key) :])
             for (label, name), also in zip(self._stems, longer)
         )
-        yield self._where(bool(narrower & own) for own in self._kinds)
+        yield self._where(bool(within & own) for own in self._kinds)
         for wider in above(kinds):
             yield self._where(bool(wider & kinds_of(label)) for label, _ in self._stems)
 

@@ -65,7 +65,7 @@ _ASSUMPTIONS = (
 )
 
 
-def check_leftovers(task: Task, text: str, form: str, names: Names) -> tuple[str, ...]:
+def check_omissions(task: Task, text: str, form: str, names: Names) -> tuple[str, ...]:
     """Raise `Unanswerable` if the form answers another question, and else say what it takes for granted.
 
     `text` is as the model read it. A request has no place for such sentences, and gets none.

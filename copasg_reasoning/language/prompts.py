@@ -8,7 +8,7 @@ from copasg_datasets.objects import Named
 from copasg_datasets.predicates import PREDICATES
 from copasg_reasoning.cypher.schema import DESCRIPTION
 from copasg_reasoning.language.text import Task
-from copasg_reasoning.placement_requests import EXAMPLE
+from copasg_reasoning.placement_expressions import EXAMPLE
 
 CANNOT = "CANNOT"
 MAX_LISTED = 8000

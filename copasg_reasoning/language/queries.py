@@ -16,8 +16,7 @@ from copasg_reasoning.cypher.tokens import quote
 from copasg_reasoning.language.forms import ANYTHING, CAMERA, COMPARISONS, RANKS, SIDES, Condition, Form, Things
 from copasg_reasoning.language.names import Names
 from copasg_reasoning.language.quantities import METRES, read_places
-from copasg_reasoning.language.relations import predicate_of
-from copasg_reasoning.language.sides import left_out, side_type
+from copasg_reasoning.language.relations import left_out, predicate_of, side_type
 
 _MEASURES = dict(zip(RANKS, ("height", "height", "volume", "volume", "z", "z", "length", "pixel_x", "pixel_x")))
 _MEASURES |= dict(zip(COMPARISONS, _MEASURES.values()))
@@ -68,11 +67,11 @@ class _Match:
 
 def to_cypher(form: Form, names: Names, graph: SceneGraph, view: int | None = None) -> Query:
     """Raises `Unanswerable` where the form names what the graph does not hold."""
-    return _Writer(names, graph, view, form.unit).question(form)
+    return _Writer(names, graph, view, form.unit or "m").question(form)
 
 
 class _Writer:
-    def __init__(self, names: Names, graph: SceneGraph, view: int | None, unit: str | None) -> None:
+    def __init__(self, names: Names, graph: SceneGraph, view: int | None, unit: str) -> None:
         self.names, self.graph, self.unit = names, graph, unit
         self.view = graph.views[view or 0] if graph.views else None
         self.nodes = (f"{letter}{turn or ''}" for turn in itertools.count() for letter in string.ascii_lowercase[:13])
@@ -132,7 +131,7 @@ class _Writer:
         ends = f"{a}.name AS name, {b}.name AS other"
         if head == "Distance":
             metres = self._distance(a, b, match)
-            return f"{match} RETURN {ends}, {self._in_unit(metres)} ORDER BY {self._unit_name()} LIMIT 1"
+            return f"{match} RETURN {ends}, {self._in_unit(metres)} ORDER BY distance_{self.unit} LIMIT 1"
         sides = schema.SIDES if self.view or schema.has_fronts(self.graph).any() else ()
         edge, kinds = next(self.edges), "|".join(["on", "touching", "next_to", "above", "below", *sides])
         match.patterns.append(f"({a})-[{edge}:{kinds}]->({b})")
@@ -141,7 +140,7 @@ class _Writer:
     def _all(self, things: Things, a: str) -> str:
         match = _Match()
         for noun in things.nouns:
-            self._positions(Things((noun,)))
+            self._positions(Things((noun,)))  # Each of them must exist.
         self._select(Things(things.nouns), a, match)
         tests = [self._test(group, a, things) for group in things.conditions] or ["true"]
         match.filters.append(f"NOT ({' AND '.join(tests)})")
@@ -153,7 +152,7 @@ class _Writer:
             self._select(things, node, match := _Match(), counted=True)
             if set(self.carried) - {"first"}:
                 raise Unanswerable(_ONE_RANKING)
-            kept = "first, " * (count == "second")
+            kept = "first, " if count == "second" else ""
             self.stages.append(f"OPTIONAL {match.joined()} WITH {kept}count(DISTINCT {node}) AS {count}")
             self.carried = ["first"]
         return "RETURN first > second AS answer"
@@ -205,12 +204,14 @@ class _Writer:
                 self._select(anchor, b := next(self.nodes), match)
                 value = f"min({self._distance(a, b, match)})"
         kept = ", ".join([*self.carried, a])
-        self.stages.append(f"{match}{optional} WITH {'DISTINCT ' * ('(' not in value)}{kept}, {value} AS {name}")
-        self.stages += ["WHERE count > 0"] if word == "Most" else []
-        skip, keep = (
-            (0, len(self.graph.objects)) if things.places == "All" else read_places(things.places or "1") or (0, 1)
-        )
-        direction, skipped = " DESC" * (word in _DESCENDING), f" SKIP {skip}" * bool(skip)
+        distinct = "" if "(" in value else "DISTINCT "  # An aggregate groups its rows anyway.
+        self.stages.append(f"{match}{optional} WITH {distinct}{kept}, {value} AS {name}")
+        if word == "Most":
+            self.stages.append("WHERE count > 0")
+        skip, keep = read_places(things.places or "1") or (0, 1)
+        if things.places == "All":
+            keep = len(self.graph.objects)
+        direction, skipped = " DESC" if word in _DESCENDING else "", f" SKIP {skip}" if skip else ""
         return name, f"WITH {kept}, {name} ORDER BY {name}{direction}{skipped} LIMIT {keep}"
 
     def _select(self, things: Things, a: str, match: _Match, listed: bool = False, counted: bool = False) -> None:
@@ -226,16 +227,14 @@ class _Writer:
                 self.stages.append(f"{ties} UNWIND ties AS tie MATCH ({a}) WHERE {a}.id = tie WITH {kept}{a}")
             self.carried.append(a)
             return
-        match.patterns += [] if a in self.carried else [f"({a})"]
+        if a not in self.carried:
+            match.patterns.append(f"({a})")
         absent = all(kinds_of(key_of(n)) and not self.names.find(n).positions for n in things.nouns)
         if ANYTHING in things.nouns:
             # Walls and floors are no "things", unless they hold something up or are touched.
-            holds = (
-                c.relation == "Touch" or (c.relation == "On" and c.inverse)
-                for (c, *_) in things.conditions
-                if not c.negated
-            )
-            match.filters += [] if any(holds) else [f"NOT {a}.structure"]
+            stated = (first for first, *_ in things.conditions if not first.negated)
+            if not any(one.relation == "Touch" or (one.relation == "On" and one.inverse) for one in stated):
+                match.filters.append(f"NOT {a}.structure")
         elif absent and counted:
             match.filters.append(_one_of(f"{a}.label", list(things.nouns)))
         else:
@@ -258,7 +257,7 @@ class _Writer:
             else:
                 self._relate(condition, a, things, match)
                 test = match.exists() if match.patterns else f"({' AND '.join(match.filters)})"
-            tests.append("NOT " * condition.negated + test)
+            tests.append(f"NOT {test}" if condition.negated else test)
             # Nobody who asks what is not near the sofa means the sofa.
             if condition.negated and condition.relation != "Is" and plain_anchor and ANYTHING in things.nouns:
                 tests[-1] += f" AND NOT {self._is(a, self._positions(anchor))}"
@@ -317,7 +316,8 @@ class _Writer:
             match.patterns.append(f"({a})-[:{kind}]->({b})")
         if limit and limit.kind == "length":
             metres = self._distance(a, b, match)
-            match.filters += [f"{metres} >= {limit.start:g}"] if limit.start else []
+            if limit.start:
+                match.filters.append(f"{metres} >= {limit.start:g}")
             match.filters.append(f"{metres} <= {limit.value:g}")
 
     def _triangle(self, relation: str, sign: str, a: str, b: str, c: str, match: _Match) -> None:
@@ -359,12 +359,10 @@ class _Writer:
         match.patterns.append(f"({a})-[{edge}:distance]->({b})")
         return f"{edge}.metres"
 
-    def _unit_name(self) -> str:
-        return f"distance_{self.unit or 'm'}"
-
     def _in_unit(self, metres: str, name: str = "distance") -> str:
-        size = METRES[self.unit or "m"]
-        return f"{metres}{f' / {size:g}' * (size != 1)} AS {name}_{self.unit or 'm'}"
+        size = METRES[self.unit]
+        value = metres if size == 1 else f"{metres} / {size:g}"
+        return f"{value} AS {name}_{self.unit}"
 
 
 def _ranking(things: Things) -> Condition | str | None:

@@ -10,10 +10,10 @@ from copasg_datasets.objects import Named
 from copasg_reasoning.cypher.schema import Unanswerable
 from copasg_reasoning.language.forms import REFUSAL, Form, grammar, nouns_of, parse
 from copasg_reasoning.language.names import Names
-from copasg_reasoning.language.omissions import check_leftovers
+from copasg_reasoning.language.omissions import check_omissions
 from copasg_reasoning.language.prompts import code_in, conversation
 from copasg_reasoning.language.quantities import read_quantity
-from copasg_reasoning.language.server_model import server_at
+from copasg_reasoning.language.server_model import server_model_at
 from copasg_reasoning.language.text import Task, spans
 
 if TYPE_CHECKING:
@@ -31,12 +31,12 @@ _BARE_LIMIT = re.compile(
 
 def writes_freely(llm: str | None, plain: bool) -> bool:
     """Whether the model writes Cypher and expressions itself. A server's decoding is not ours to constrain."""
-    return plain or server_at(llm) is not None
+    return plain or server_model_at(llm) is not None
 
 
 def free_reply(task: Task, text: str, objects: Sequence[Named], llm: str | None) -> str | None:
     """A query or an expression, as untrusted as any text; None if the model declines."""
-    model = server_at(llm) or _local_model(llm, plain=True)
+    model = server_model_at(llm) or _local_model(llm, plain=True)
     if not (reply := model.chat(conversation(task, text, objects))) or (code := code_in(reply)) == "":
         raise InputError("The model's reply was empty or cut off. Try a model that does not think aloud first.")
     return code
@@ -49,17 +49,15 @@ def read(task: Task, text: str, objects: Sequence[Named], llm: str | None) -> tu
     text = names.mask(text)
     proposals = model.forms(task, text, grammar(task, text, names.spellings(), model.end))
     if not model.adapted:
-        proposals = [(score - UNTRAINED_REFUSING * (form == REFUSAL), form) for score, form in proposals]
+        proposals = [(score - UNTRAINED_REFUSING if form == REFUSAL else score, form) for score, form in proposals]
     form = choose(task, text, proposals, names)
-    return parse(task, form), names, () if form == REFUSAL else check_leftovers(task, text, form, names)
+    return parse(task, form), names, () if form == REFUSAL else check_omissions(task, text, form, names)
 
 
 def choose(task: Task, text: str, proposals: Sequence[tuple[float, str]], names: Names) -> str:
     """Of forms and their log-probabilities, the one that best accounts for the objects and quantities in the text."""
     runs = spans(text)
-    mentions = [
-        set(found) for run in _longest(runs, lambda run: _mentioned(run, names)) if (found := _mentioned(run, names))
-    ]
+    mentions = [set(_mentioned(run, names)) for run in _longest(runs, lambda run: _mentioned(run, names))]
     quantities = _longest(runs, lambda run: read_quantity(run) and not re.fullmatch(r"(a|an|one|\d) in|.*arm.*", run))
 
     def skipped(form: str) -> float:

@@ -18,7 +18,7 @@ _LOOPBACK = re.compile(r"https?://(localhost|127\.[\d.]+|\[::1\])([:/]|$)", re.I
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerModel:
     address: str
     model: str | None
 
@@ -61,14 +61,14 @@ class Server:
             ) from error
         if response.status_code != 200:
             said = printable((response.text.replace(key, "***") if key else response.text)[:300])
-            hint = f"\nSet {KEY_VARIABLE} to its key." * (response.status_code in (401, 403))
+            hint = f"\nSet {KEY_VARIABLE} to its key." if response.status_code in (401, 403) else ""
             raise InputError(f"{self.address}/{path} answered {response.status_code}: {said}{hint}")
         return response.json()
 
 
-def server_at(llm: str | None) -> Server | None:
-    """The server that `MODEL@ADDRESS` or a bare address names; None for anything else."""
+def server_model_at(llm: str | None) -> ServerModel | None:
+    """The model that `MODEL@ADDRESS` or a bare address names; None for anything else."""
     found = re.fullmatch(r"(?:((?!https?://).+?)@)?(https?://.+?)/*", llm or "")
     if found and "@" in found[2]:
         raise InputError(f"Leave the login out of the address, and put the key in {KEY_VARIABLE}.")
-    return Server(found[2], found[1]) if found else None
+    return ServerModel(found[2], found[1]) if found else None

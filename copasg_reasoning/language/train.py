@@ -15,8 +15,9 @@ from peft.helpers import disable_input_dtype_casting
 from safetensors.torch import save_file
 from tqdm import tqdm
 
+from copasg_datasets.devices import autocast, best_device
 from copasg_datasets.files import replacing
-from copasg_reasoning.language.local_model import BASE, FORMAT, best_device, best_dtype, load_pretrained
+from copasg_reasoning.language.local_model import BASE, FORMAT, WEIGHTS, load_pretrained
 from copasg_reasoning.language.pairs import pairs
 from copasg_reasoning.language.text import prompt
 
@@ -30,7 +31,7 @@ _IGNORED = -100
 def train(output: Path, steps: int, base: str = BASE) -> None:
     """Write a PEFT adapter for `base` into `output`, with `state.pt` to resume from."""
     torch.manual_seed(0)
-    device, dtype = best_device(), best_dtype()
+    device = best_device()
     # On short rows, plain matrix products are several times faster on a CPU than the fused attention.
     tokenizer, network = load_pretrained(base, attn_implementation="eager")
     layers = network.config.num_hidden_layers
@@ -56,7 +57,7 @@ def train(output: Path, steps: int, base: str = BASE) -> None:
     for step in (bar := tqdm(range(first, steps), initial=first, total=steps, unit="step")):
         started = time.process_time()
         tokens, positions, targets = _batch(tokenizer, step).to(device)
-        with torch.autocast(device, dtype, enabled=dtype != torch.float32), disable_input_dtype_casting(model):
+        with autocast(device), disable_input_dtype_casting(model):
             # Positions that start again keep the pairs of a row from seeing each other.
             hidden = network.model(tokens, position_ids=positions, use_cache=False).last_hidden_state
             scored = targets != _IGNORED
@@ -91,8 +92,8 @@ def _batch(tokenizer: Any, seed: int) -> torch.Tensor:
     for task, text, form in pairs(seed):
         read, written = tokenizer.encode(prompt(task, text)), [*tokenizer.encode(f" {form}"), tokenizer.eos_token_id]
         targets = [_IGNORED] * (len(read) - 1) + written
-        if row := [row for row in rows if len(row) + len(targets) <= ROW_TOKENS][:1]:
-            row[0] += zip(read + written, range(len(targets)), targets)
+        if roomy := [row for row in rows if len(row) + len(targets) <= ROW_TOKENS]:
+            roomy[0] += zip(read + written, range(len(targets)), targets)
         elif (misses := misses + 1) > ROWS:
             break
     padded = [row + [(0, at, _IGNORED) for at in range(ROW_TOKENS - len(row))] for row in rows]
@@ -103,7 +104,7 @@ def _export(model: Any, output: Path, progress: dict[str, float]) -> None:
     weights = {
         name: value.half() for name, value in get_peft_model_state_dict(model, save_embedding_layers=False).items()
     }
-    with replacing(output / "adapter_model.safetensors") as draft:
+    with replacing(output / WEIGHTS) as draft:
         save_file(weights, draft)
     model.peft_config["default"].save_pretrained(output)
     (output / "copasg.json").write_text(json.dumps({"format": FORMAT, **progress}) + "\n")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from copasg_builders import Space
 from copasg_datasets import InputError
 from copasg_reasoning import place
-from copasg_reasoning.placement_requests import parse
+from copasg_reasoning.placement_expressions import parse
 from tests.support.shapes import small_room
 
 SPACE = Space(small_room())

@@ -12,7 +12,7 @@ from copasg_cli.main import main
 from copasg_datasets import InputError
 from copasg_reasoning import ask, open_database, place, to_expression
 from copasg_reasoning.language.names import Names
-from copasg_reasoning.placement_requests import is_expression
+from copasg_reasoning.placement_expressions import is_expression
 from tests.support.den import ODD, SCENE, graph
 
 

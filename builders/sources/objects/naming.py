@@ -13,6 +13,7 @@ _FILE_SUFFIX = re.compile(r"\.(fbx|obj|gltf|glb|dae|blend|3ds|max|stl|ply|skp|us
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 _LABELS = labels_of(THINGS)
+"""From a word, or a phrase without its spaces, to the label of the thing that it names."""
 _PARTS, _ACCESSORIES, _PLACES = (frozenset(labels_of(kinds)) for kinds in (PARTS, ACCESSORIES, PLACES))
 
 

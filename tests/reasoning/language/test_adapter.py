@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 import torch
-from peft import PeftModel
 from safetensors.torch import load_file
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
@@ -39,14 +38,18 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(trained, monkeypatch):
     assert all(torch.equal(whole[key], broken[key]) and whole[key].any() for key in whole)
 
 
-def test_merging_gives_the_weights_that_peft_does(trained, monkeypatch, tmp_path):
-    monkeypatch.setattr("copasg_reasoning.language.local_model.best_dtype", lambda: torch.float32)
+def test_merging_adds_the_scaled_product_of_the_adapter_to_each_weight(trained, monkeypatch, tmp_path):
+    monkeypatch.setattr("copasg_reasoning.language.local_model.fast_dtype", lambda _: torch.float32)
     adapter = shutil.copytree(trained / "whole", tmp_path / "scaled")
     config = json.loads((adapter / "adapter_config.json").read_text())
     (adapter / "adapter_config.json").write_text(json.dumps(config | {"lora_alpha": 3 * config["r"]}))
     base = str(trained / "base")
     ours, before = LocalModel(base, adapter).network.state_dict(), load_pretrained(base)[1].state_dict()
-    theirs = PeftModel.from_pretrained(load_pretrained(base)[1], adapter).merge_and_unload().state_dict()
+    theirs, weights = dict(before), load_file(adapter / "adapter_model.safetensors")
+    for key in (key for key in weights if "lora_A" in key):
+        name = key.removeprefix("base_model.model.").replace("lora_A.", "")
+        product = weights[key.replace("lora_A", "lora_B")].float() @ weights[key].float()
+        theirs[name] = before[name] + 3 * product.to(before[name])
     change = sum((theirs[key] - before[key]).float().norm() for key in ours)
     assert sum((theirs[key] - ours[key]).float().norm() for key in ours) < change / 100
 
@@ -55,3 +58,9 @@ def test_an_adapter_of_a_later_format_is_refused(tmp_path):
     (tmp_path / "copasg.json").write_text(json.dumps({"format": "copasg-adapter/99"}))
     with pytest.raises(InputError, match="copasg-adapter/99"):
         load_model(str(tmp_path))
+
+
+def test_missing_weights_are_not_looked_for_elsewhere(trained, tmp_path):
+    adapter = shutil.copytree(trained / "whole", tmp_path / "bare", ignore=shutil.ignore_patterns("*.safetensors"))
+    with pytest.raises(InputError, match="has no adapter_model"):
+        load_model(str(adapter))

@@ -17,7 +17,7 @@ from copasg_reasoning.language.names import Names
 from copasg_reasoning.language.pairs import pairs
 from copasg_reasoning.language.placing import expression_of
 from copasg_reasoning.language.queries import to_cypher
-from copasg_reasoning.placement_requests import parse as parse_expression
+from copasg_reasoning.placement_expressions import parse as parse_expression
 from tests.support.den import ODD, SCENE, graph
 from tests.support.shapes import box
 

@@ -78,6 +78,11 @@ def test_a_label_includes_its_longer_kinds_in_any_case():
     assert [scene.find(noun).positions for noun in ("chair", "chairs", "box")] == [(0, 1, 2, 3), (0, 1, 2, 3), (4,)]
 
 
+def test_only_the_very_spelling_of_a_name_rules_out_the_label():
+    scene = Names([GraphObject(0, "Books", "book"), GraphObject(1, "Atlas", "book")])
+    assert [scene.find(noun).positions for noun in ("Books", "books")] == [(0,), (0, 1)]
+
+
 def test_a_question_is_not_answered_without_its_length():
     with pytest.raises(Unanswerable, match="what '3 m' measures"):
         choose("question", "what is 3 m off the sofa", [(0, "List Thing Near sofa")], Names(OBJECTS))

@@ -7,7 +7,7 @@ import pytest
 
 from copasg_reasoning.cypher.schema import Unanswerable
 from copasg_reasoning.language.names import Match, Names
-from copasg_reasoning.language.omissions import check_leftovers
+from copasg_reasoning.language.omissions import check_omissions
 from copasg_reasoning.language.pairs import pairs
 
 TITLES = "floor wall_1 wall_2 sofa table_1 table_2 lamp chair_1 chair_2 shelf mug_1 mug_2 door bed fridge end_table"
@@ -19,7 +19,7 @@ def scene(titles=TITLES):
 
 def check(text, form, names=None):
     is_question = form.split()[0] in ("List", "Count", "Any", "All", "Height", "Size", "Distance")
-    return check_leftovers("question" if is_question else "request", text, form, names or scene())
+    return check_omissions("question" if is_question else "request", text, form, names or scene())
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_true_forms_are_hardly_ever_refused():
     names, refused = SimpleNamespace(find=lambda noun: Match((0, 1))), []
     for pair in itertools.islice(pairs(0), 2000):
         try:
-            pair.form == "None" or check_leftovers(*pair, names)
+            pair.form == "None" or check_omissions(*pair, names)
         except Unanswerable:
             refused.append(pair)
     assert len(refused) <= 2, refused

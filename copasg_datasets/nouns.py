@@ -6,7 +6,7 @@ Names of a scene's objects get their labels from it, and questions their synonym
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ NUMBERS = {word: at for at, word in enumerate(_SMALL.split())} | {w: 10 * at for
 _SILENT = ("the", "a", "an", "my", "our", "number", "no", "nr")
 # Not grammar: singular and plural need only come out the same.
 _ENDINGS = ((r"(?<=[lr])ves$|(?<=[ao]a)ves$", "f"), (r"(?<=kni)ves$", "fe"), (r"(?<=..)ies$|(?<=...)ie$", "y"))
-_PLURAL = re.compile(r"(?<=ss|ch|sh|to|ox)es$|(?<=.[^su])s$")
+_PLURAL = re.compile(r"(?<=ss|ch|sh|to|ox)es$|(?<=[pt]us)es$|(?<=.[^su])s$")
 
 
 class Kind(NamedTuple):
@@ -65,7 +65,7 @@ def words_of(kinds: tuple[Kind, ...]) -> list[str]:
 
 def labels_of(kinds: tuple[Kind, ...]) -> dict[str, str]:
     """From each word of a section that counts in names, without its spaces, to the label that it gives."""
-    return {word.replace(" ", ""): label for kind in kinds for word, label in kind.labels.items()}
+    return {singular(word.replace(" ", "")): label for kind in kinds for word, label in kind.labels.items()}
 
 
 def key_of(text: str) -> Key:
@@ -74,7 +74,7 @@ def key_of(text: str) -> Key:
     text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).casefold()
     words = re.findall(r"\d+|[^\W\d_]+", text)
     kept = [word for at, word in enumerate(words) if word not in _SILENT or at == len(words) - 1]
-    return tuple(_singular(word) for word in kept)
+    return tuple(_spelling(word) for word in kept)
 
 
 @cache
@@ -121,9 +121,15 @@ def _index() -> dict[str, Kinds]:
     return index
 
 
-def _singular(word: str) -> str:
+def _spelling(word: str) -> str:
     if word.isdecimal() or word in NUMBERS:
         return str(NUMBERS.get(word, word)).lstrip("0") or "0"
-    for ending, singular in _ENDINGS:
-        word = re.sub(ending, singular, word)
+    return singular(word)
+
+
+@lru_cache(maxsize=4096)
+def singular(word: str) -> str:
+    """The spelling that a lower-case word shares with its plural."""
+    for ending, stem in _ENDINGS:
+        word = re.sub(ending, stem, word)
     return _PLURAL.sub("", word)

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from copasg_datasets.classes import LABEL_OF_FACTORY, STRUCTURE
-from copasg_datasets.nouns import ACCESSORIES, PARTS, PLACES, THINGS, labels_of
+from copasg_datasets.nouns import ACCESSORIES, PARTS, PLACES, THINGS, labels_of, singular
 
 _FACTORY = re.compile(r"(?<![A-Za-z])([A-Z][A-Za-z]{1,60})Factory[\W_]{0,3}\d")
 _ROOM_PART = re.compile(r"^([a-z][a-z_-]{0,40}_\d{1,2}[\W_]?\d{1,2})[\W_]?(wall|floor|ceiling|exterior)(?![a-z])")
@@ -101,11 +101,11 @@ def thing_of(name: str) -> str | None:
     rest = words[end:]
     if label not in STRUCTURE:
         # `Chair_Eames` is a chair, but `Chair_Leg` and `TV room` are not.
-        if any(word in ("room", "set") or _listed(word) in _PARTS for word in rest):
+        if any(word in ("room", "set") or singular(word) in _PARTS for word in rest):
             return None
         if label in SUPPORTS and not _ARRANGEMENTS.isdisjoint(rest):
             return None
-        heads = [word for word in map(_listed, rest) if word in _ACCESSORIES]
+        heads = [word for word in map(singular, rest) if word in _ACCESSORIES]
         return " ".join([*words[:end], *heads]) if heads else label
     if len(nouns) > 1 and nouns[-2][1] in _MOUNTED:
         return nouns[-2][1]  # Catalogues put the noun first: `Lamp_Floor`.
@@ -123,7 +123,7 @@ def names_part(name: str, sides: bool = True) -> bool:
     """Whether a name is that of a part, such as `Leg`, or with `sides` of a side, such as `Left`."""
     words = _phrase(name)
     parts = _PARTS | _SIDES if sides else _PARTS
-    return not thing_of(name) and any(_listed(word) in parts for word in words)
+    return not thing_of(name) and any(singular(word) in parts for word in words)
 
 
 def names_group(name: str) -> bool:
@@ -168,7 +168,7 @@ def _nouns(words: tuple[str, ...]) -> list[tuple[int, str]]:
     nouns: list[tuple[int, str]] = []
     at = 0
     while at < len(words):
-        pair = _LABELS.get(_listed(words[at] + words[at + 1])) if at + 1 < len(words) else None
+        pair = _LABELS.get(singular(words[at] + words[at + 1])) if at + 1 < len(words) else None
         label = pair or _noun(words[at])
         at += 2 if pair else 1
         # `Sofa_Mat_0` is named after its material.
@@ -179,7 +179,7 @@ def _nouns(words: tuple[str, ...]) -> list[tuple[int, str]]:
 
 def _noun(word: str) -> str | None:
     """The label of a word, also where two are written as one: `floorlamp`, `leftwall`."""
-    word = _listed(word)
+    word = singular(word)
     if word in _LABELS:
         return _LABELS[word]
     if word == "background":
@@ -189,9 +189,3 @@ def _noun(word: str) -> str | None:
         if word[cut:] in _LABELS and (first in _LABELS or first in _QUALIFIERS):
             return _LABELS[word[cut:]]
     return None
-
-
-def _listed(word: str) -> str:
-    """The listed word of which this is the regular plural, or else the word itself."""
-    forms = word, word.removesuffix("s"), word.removesuffix("es")
-    return next((form for form in forms if form in _LABELS or form in _PARTS or form in _ACCESSORIES), word)

@@ -136,3 +136,8 @@ def test_infinigens_hidden_helpers_are_no_objects(tmp_path):
     scene = read_scene(gltf.save(tmp_path / "a.glb"))
     assert names(scene) == kept
     assert {len(item.faces) for item in scene.objects} == {12}
+
+
+def test_a_plural_has_the_label_of_its_singular_and_of_no_other_word():
+    assert [label_of(name) for name in ("Knives", "Cactuses", "Shelves_2")] == ["cutlery", "plant", "shelf"]
+    assert label_of("Tubes") == "tubes"

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from copasg_datasets.errors import InputError
 from copasg_datasets.repositories import CARD, Contents, Files, join_card, read_card, shown_pictures
 from copasg_datasets.storage.layout import MANIFEST
-from copasg_datasets.storage.publishing import is_dataset, push_dataset
+from copasg_datasets.storage.publishing import push_dataset
 from copasg_datasets.uploading import log_in, upload
 from copasg_metrics.folders import MODULES, module_path
 
@@ -21,7 +21,7 @@ def push_to_hub(
     public repository, and one that exists must already be as private as asked. `token` defaults to the saved one.
     """
     folder = find_folder(path)
-    if is_dataset(folder):
+    if (folder / MANIFEST).is_file():
         return push_dataset(folder, repo_id, private, progress, token)
     api, repo_id = log_in(repo_id, token)
     if _is_metric(folder):
@@ -38,7 +38,7 @@ def find_folder(path: str | Path) -> Path:
     # An empty name, as from an unset shell variable, must not mean the working directory.
     if path != "" and Path(path).expanduser().is_dir():
         folder = Path(path).expanduser().resolve()
-        if is_dataset(folder) or (folder / "config.json").is_file() or _is_metric(folder):
+        if (folder / MANIFEST).is_file() or (folder / "config.json").is_file() or _is_metric(folder):
             return folder
         raise InputError(f"{path} holds no dataset ({MANIFEST}), model (config.json) or metric of copasg.")
     if str(path) in MODULES:

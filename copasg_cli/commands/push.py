@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
 
     from huggingface_hub.utils import disable_progress_bars
 
-    from copasg_datasets.storage.publishing import is_dataset, push_dataset
+    from copasg_models.hub import push_to_hub
 
     private, progress = not args.public, sys.stderr.isatty()
     if not progress:
@@ -31,10 +31,6 @@ def run(args: argparse.Namespace) -> None:
         with needing("A Space"):
             from copasg_viewer.space import push_space
         url = push_space(args.path, args.repo_id, args.segmenter, private=private, progress=progress)
-    elif is_dataset(args.path):
-        url = push_dataset(args.path, args.repo_id, private, progress)
     else:
-        from copasg_models.hub import push_to_hub
-
         url = push_to_hub(args.path, args.repo_id, private=private, progress=progress)
     print(f"Pushed {args.path} to {url} ({'public' if args.public else 'private'}).")

@@ -19,14 +19,8 @@ MOST_SCENES = 9_999
 SCENE_FILES = (*(f"{config}.arrow" for config in CONFIGS), RECORD)
 
 
-def is_dataset(path: str | Path) -> bool:
-    # An empty name, as from an unset shell variable, must not mean the working directory.
-    return path != "" and (Path(path).expanduser() / MANIFEST).is_file()
-
-
-def push_dataset(path: str | Path, repo_id: str, private: bool, progress: bool, token: str | None = None) -> str:
+def push_dataset(folder: Path, repo_id: str, private: bool, progress: bool, token: str | None) -> str:
     """`copasg_models.hub.push_to_hub` for a dataset's folder."""
-    folder = Path(path).expanduser().resolve()
     api, repo_id = log_in(repo_id, token)
     with _locked(folder):
         return upload(api, repo_id, _contents(folder, repo_id), private, progress)

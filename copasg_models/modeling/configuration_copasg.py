@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from transformers import Dinov2Config, PreTrainedConfig
 
 from .errors import InputError
-from .privacy import PrivateByDefault
+from .private_uploads import PrivateByDefault
 
 FORMAT = "copasg-model/1"
 TASK = "scene-graph-generation"

@@ -17,7 +17,7 @@ from .descriptors import Border, Point
 from .errors import InputError
 from .layers import mirror_boxes, negate
 from .losses import masked_mean, relation_losses
-from .privacy import PrivateByDefault
+from .private_uploads import PrivateByDefault
 
 _INVERSES = (("above", "below"), ("view_front", "view_behind"), ("view_left", "view_right"))
 MIRRORED = (("left", "right"), ("view_left", "view_right"))
@@ -166,7 +166,7 @@ class SceneGraphModel(BackboneModel):
     ) -> SceneGraphOutput:
         """Takes what the processor returns, or cached `features` in place of `pixel_values`.
 
-        `labels` are those of `labels_of` in `copasg_models.training`.
+        `labels` are those of `labels_of` in `copasg_models.data`.
         """
         floats = {name: value.float() for name, value in descriptors.items() if name != "object_mask"}
         with self.precision():

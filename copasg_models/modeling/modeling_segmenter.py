@@ -154,7 +154,7 @@ class SegmenterModel(BackboneModel):
     ) -> SegmenterOutput:
         """Takes what the processor returns, or cached `features` in place of `pixel_values`.
 
-        `labels` are those of `overlap_labels` in `copasg_models.training`. Training mirrors half of the views.
+        `labels` are those of `SuperpixelEncoder` in `copasg_models.data`. Training mirrors half of the views.
         Otherwise each view is taken as it is and mirrored, and every decision rests on the mean of the two.
         """
         count = len(descriptors["areas"])

@@ -7,7 +7,7 @@ from transformers import AutoModel, Pipeline
 
 from .configuration_copasg import TASK
 from .errors import InputError
-from .privacy import PrivateByDefault
+from .private_uploads import PrivateByDefault
 from .processing_copasg import collate, run_model, split_views
 
 

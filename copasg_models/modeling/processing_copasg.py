@@ -13,7 +13,7 @@ from .configuration_copasg import LABEL_MODES, SceneGraphConfig
 from .descriptors import describe
 from .errors import InputError
 from .inputs import fitted, read_depth, read_intrinsics, read_masks, read_photo, resample
-from .privacy import PrivateByDefault
+from .private_uploads import PrivateByDefault
 
 Tensors = dict[str, torch.Tensor]
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from copasg_builders.compiled import cores
-from copasg_builders.rendering.coverage import ANGULAR_SLACK, pixel_rays, scan
+from copasg_builders.geometry.coverage import ANGULAR_SLACK, pixel_rays, scan
 from copasg_builders.scene import Scene
 from copasg_builders.shapes import OCTANTS
 from copasg_datasets.camera import Camera

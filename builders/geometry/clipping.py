@@ -5,7 +5,8 @@ import numpy as np
 from copasg_builders.compiled import inner, kernel
 from copasg_builders.geometry.solids import Solids
 from copasg_builders.geometry.trees import children, is_leaf
-from copasg_builders.geometry.triangles import Point, Triangle, dot, minus, moved, point_at, triangle_at
+from copasg_builders.geometry.triangles import Point, Triangle, triangle_at
+from copasg_builders.geometry.vectors import dot, minus, moved, point_at
 
 
 @kernel

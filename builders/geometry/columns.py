@@ -9,7 +9,7 @@ from copasg_builders.geometry.angles import MIDDLE_BEYOND, OBJECT_STARTS_BEFORE,
 from copasg_builders.geometry.directions import VERTICAL, Axis, basis_around
 from copasg_builders.geometry.meshes import ConnectedMesh
 from copasg_builders.geometry.slices import Slices, cut, join
-from copasg_builders.geometry.surfaces import Direction
+from copasg_builders.geometry.strips import Direction
 from copasg_datasets.predicates import NEEDS_FRONT
 
 

@@ -6,15 +6,8 @@ from copasg_builders.compiled import inner, kernel
 from copasg_builders.geometry.resolution import CONTACT
 from copasg_builders.geometry.solids import Solids
 from copasg_builders.geometry.trees import STACK, children, enters_first, gap, is_leaf
-from copasg_builders.geometry.triangles import (
-    Point,
-    Triangle,
-    distance_between,
-    dot,
-    minus,
-    offset_from_triangle,
-    triangle_at,
-)
+from copasg_builders.geometry.triangles import Point, Triangle, distance_between, offset_from_triangle, triangle_at
+from copasg_builders.geometry.vectors import dot, minus
 
 TOLERANCE = 0.0005
 """The search ignores improvements of less than this many metres, unless they would make two meshes touch."""

@@ -13,7 +13,8 @@ import numpy as np
 from copasg_builders.compiled import inner, kernel
 from copasg_builders.geometry.meshes import ConnectedMesh
 from copasg_builders.geometry.resolution import NOISE, PITCH, cell_at, cell_count, cell_start
-from copasg_builders.geometry.triangles import cross, dot, minus, normal_of, point_at, triangle_at
+from copasg_builders.geometry.triangles import normal_of, triangle_at
+from copasg_builders.geometry.vectors import cross, dot, minus, point_at
 
 SECTION_TOLERANCE = 0.0004
 """How far a simplified cross-section may stray, in metres. Twice this fits in a rim, so flat sides stay parallel."""

@@ -9,7 +9,8 @@ from copasg_builders.geometry.clipping import clip, heights_in_box, load_polygon
 from copasg_builders.geometry.resolution import CONTACT, NOISE
 from copasg_builders.geometry.solids import Solids
 from copasg_builders.geometry.trees import STACK, children, enters_first, gap, is_leaf
-from copasg_builders.geometry.triangles import Point, Triangle, dot, minus, normal_of, point_at, triangle_at
+from copasg_builders.geometry.triangles import Point, Triangle, normal_of, triangle_at
+from copasg_builders.geometry.vectors import dot, minus, point_at
 from copasg_datasets.classes import is_structure
 
 MAX_TILT = 30.0

@@ -1,41 +1,17 @@
-"""Points as tuples, which Numba keeps in registers, and exact distances between triangles."""
+"""Triangles as tuples of their corners, and exact distances to them."""
 
 import numpy as np
 
 from copasg_builders.compiled import inner
+from copasg_builders.geometry.vectors import cross, dot, minus, moved, point_at
 
 Point = tuple[float, float, float]
 Triangle = tuple[Point, Point, Point]
 
 
 @inner
-def point_at(points: np.ndarray, index: int) -> Point:
-    return points[index, 0], points[index, 1], points[index, 2]
-
-
-@inner
 def triangle_at(points: np.ndarray, faces: np.ndarray, face: int) -> Triangle:
     return point_at(points, faces[face, 0]), point_at(points, faces[face, 1]), point_at(points, faces[face, 2])
-
-
-@inner
-def minus(a: Point, b: Point) -> Point:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@inner
-def moved(start: Point, step: Point, times: float) -> Point:
-    return start[0] + step[0] * times, start[1] + step[1] * times, start[2] + step[2] * times
-
-
-@inner
-def dot(a: Point, b: Point) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inner
-def cross(a: Point, b: Point) -> Point:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @inner

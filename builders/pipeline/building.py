@@ -15,11 +15,11 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from copasg_builders.compiled import cores
 from copasg_builders.pipeline.cluster import cluster_pool
-from copasg_builders.pipeline.fields import FieldsJob, fields_folder
 from copasg_builders.pipeline.jobs import Failure
 from copasg_builders.pipeline.output import Output, open_output
 from copasg_builders.pipeline.plans import Item, Plan, Request, make_plan
 from copasg_builders.pipeline.sources import FILES, SOURCES, Generator, Source, from_generator
+from copasg_builders.pipeline.vdb_jobs import VdbJob, vdb_folder
 from copasg_builders.pipeline.workers import Pool, local_pool
 from copasg_builders.scene import Scene
 from copasg_datasets.errors import InputError
@@ -120,7 +120,7 @@ def build(
         try:
             failures = _carry_out(plan, folder, workers or cores(), scheduler, progress)
             if vdb:
-                failures |= _write_fields(folder, workers or cores(), progress)
+                failures |= _write_vdb_files(folder, workers or cores(), progress)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise
@@ -163,10 +163,10 @@ def _carry_out(plan: Plan, folder: Output, workers: int, scheduler: str | None, 
     return {name: failure.message for name, failure in failures.items()}
 
 
-def _write_fields(folder: Output, workers: int, progress: bool) -> dict[str, str]:
+def _write_vdb_files(folder: Output, workers: int, progress: bool) -> dict[str, str]:
     """Write the .vdb files of all finished scenes, on this machine, and return the failures."""
     jobs = [
-        FieldsJob(f"the fields of {stored.scene_id}", stored.folder, fields_folder(folder.folder, stored.scene_id))
+        VdbJob(f"the fields of {stored.scene_id}", stored.folder, vdb_folder(folder.folder, stored.scene_id))
         for stored in folder.stored.values()
     ]
     failures, alone = {}, len(jobs) == 1

@@ -13,8 +13,8 @@ from typing import Any
 import orjson
 from filelock import FileLock, Timeout
 
-from copasg_builders.pipeline.fields import fields_folder
 from copasg_builders.pipeline.jobs import Finished, Job
+from copasg_builders.pipeline.vdb_jobs import vdb_folder
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
 from copasg_datasets.storage.card import FIGURE, card_text, is_edited, plot_predicates
@@ -94,7 +94,7 @@ class Output:
         _write(draft / RECORD, orjson.dumps(record))
         scene.parent.mkdir(parents=True, exist_ok=True)
         # Fields under this id are those of an earlier version of the scene.
-        if (fields := fields_folder(self.folder, job.scene_id)).exists():
+        if (fields := vdb_folder(self.folder, job.scene_id)).exists():
             shutil.rmtree(fields)
         draft.rename(scene)
         self._count(scene, record)

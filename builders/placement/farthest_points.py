@@ -7,7 +7,7 @@ from copasg_datasets.errors import InputError
 MAX_COUNT = 5000
 
 
-def spread(points: np.ndarray, count: int) -> np.ndarray:
+def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
     """Distinct indices of up to `count` of (P, 3) points that cover them evenly.
 
     Each next point is the farthest from those before it. That favours edges, so k-means then moves them inward.

@@ -16,8 +16,8 @@ from copasg_builders.geometry.meshes import ConnectedMesh
 from copasg_builders.geometry.rays import back_surface, corners_of
 from copasg_builders.geometry.resolution import NOISE, RIM
 from copasg_builders.geometry.solids import Solids, solids_of
+from copasg_builders.geometry.strips import surfaces_along
 from copasg_builders.geometry.support import level_faces
-from copasg_builders.geometry.surfaces import surfaces_along
 from copasg_builders.placement.probes import distances_at, just_above, steepness_at
 from copasg_datasets.predicates import TOUCHING_DISTANCE
 

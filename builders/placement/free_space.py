@@ -34,7 +34,7 @@ _HULL = _STEPS[np.isin(_STEPS, (0, 1)).any(axis=1)]
 """Points on the surface of the unit cube."""
 
 
-class Air:
+class FreeSpace:
     """`solids` is one tree over the whole scene, and `boxes` (N, 2, 3) its objects' bounds, all in centred metres."""
 
     def __init__(self, solids: Solids, boxes: np.ndarray, structure: np.ndarray) -> None:
@@ -55,7 +55,7 @@ class Air:
             self._bounds[1, 2] += TOUCHING_DISTANCE
 
     def holds(self, points: np.ndarray) -> np.ndarray:
-        """(P,) whether each of (P, 3) points is in open air, inside the scene's bounds."""
+        """(P,) whether each of (P, 3) points is free, and inside the scene's bounds."""
         free, inside = np.zeros(len(points), bool), _within(self._bounds, points)
         near = inside if self._near is self._whole else _within(self._near_bounds, points)
         for grid, rows in ((self._near, near), (self._whole, inside & ~near)):
@@ -72,7 +72,7 @@ class Air:
         """A cube of `_TILE` voxels with a rim. Tiles are kept compressed, since a large scene can need thousands."""
         start, rim = self._near.corner + np.array(index) * _TILE * TILE_PITCH, REACH + 1
         if index not in self._packed:
-            # Air may come in by way of the surroundings, which must be wide enough to hold open voxels.
+            # Free space may reach in by way of the surroundings, which must be wide enough to hold open voxels.
             margin = min(int((0.2 + 2 * self._near.pitch) / TILE_PITCH), _TILE)
             corner, edge = start - margin * TILE_PITCH, _TILE + 2 * margin
             spaces = Spaces(self._solids, corner, np.full(3, edge), TILE_PITCH)

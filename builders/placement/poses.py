@@ -18,7 +18,7 @@ from copasg_builders.geometry.resolution import NOISE
 from copasg_builders.geometry.solids import Solids, solids_of
 from copasg_builders.geometry.support import level_faces, supports
 from copasg_builders.geometry.trees import STACK
-from copasg_builders.placement.farthest_points import spread
+from copasg_builders.placement.farthest_points import farthest_points
 from copasg_builders.placement.fields import SightField
 from copasg_builders.placement.regions import Region
 from copasg_builders.placement.sets import Term, evaluate, reaches
@@ -83,7 +83,7 @@ def find_poses(
             break
     return [
         _pose(space, item, own_frame, base, *found[k])
-        for k in spread(np.array([stand[:3] for stand, _ in found]), count)
+        for k in farthest_points(np.array([stand[:3] for stand, _ in found]), count)
     ]
 
 
@@ -128,7 +128,7 @@ def _stands(
     picks = np.sort(random.choice(len(grounds), _SPOTS, p=areas / areas.sum()))
     spots = np.einsum("sk,ska->sa", random.dirichlet((1, 1, 1), _SPOTS), grounds[picks])
     keep = reaches(region.points_set, spots + np.array([0, 0, size[2] / 2]), _radius(size))
-    keep[keep] = region.space.air.holds(spots[keep] + np.array([0, 0, min(size[2], TOUCHING_DISTANCE) / 2]))
+    keep[keep] = region.space.free_space.holds(spots[keep] + np.array([0, 0, min(size[2], TOUCHING_DISTANCE) / 2]))
     spots, carriers = spots[keep], owners[picks[keep]]
     squares = {id_: _square_yaw(region.space.mesh(id_)) for id_ in np.unique(carriers)}
     quarters = random.integers(4, size=len(spots)) if square else random.uniform(0, 4, len(spots))

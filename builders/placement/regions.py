@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from copasg_builders.geometry.resolution import PITCH
-from copasg_builders.placement.farthest_points import spread
+from copasg_builders.placement.farthest_points import farthest_points
 from copasg_builders.placement.sets import Combination, PointSet, Term, is_layer, reaches
 from copasg_builders.shapes import halved
 from copasg_datasets.errors import InputError
@@ -72,7 +72,7 @@ class Region:
         """(count, 3) points of the region, spread evenly over it; fewer only if it is all but empty."""
         hits = self._survey[1]
         hits = hits[:: max(len(hits) // max(4000, 10 * count), 1)]
-        return self.space.in_file(hits[spread(hits, count)])
+        return self.space.in_file(hits[farthest_points(hits, count)])
 
     def mesh(self) -> tuple[np.ndarray, np.ndarray]:
         """(V, 3) vertices and (F, 3) outward triangles around the region's voxels: 1 cm, or more in a large region."""
@@ -97,7 +97,7 @@ class Region:
     def holds(self, centred: np.ndarray) -> np.ndarray:
         """`contains` for (P, 3) points in centred metres."""
         found = reaches(self.points_set, centred)
-        found[found] = self.space.air.holds(centred[found])
+        found[found] = self.space.free_space.holds(centred[found])
         return found
 
     def voxels(self, edge: int = 1) -> Iterator[np.ndarray]:

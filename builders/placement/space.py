@@ -17,7 +17,7 @@ from copasg_builders.geometry.meshes import ConnectedMesh, connect
 from copasg_builders.geometry.solids import Solids, solids_of
 from copasg_builders.limits import check_limits
 from copasg_builders.placement.fields import AngleField, DistanceField, Field, OnField, SightField, TouchingField
-from copasg_builders.placement.free_space import Air
+from copasg_builders.placement.free_space import FreeSpace
 from copasg_builders.placement.lattice import Lattice
 from copasg_builders.placement.regions import Region
 from copasg_builders.placement.sets import Combination, Enclosure, Term
@@ -93,9 +93,9 @@ class Space:
         return solids_of([self.mesh(id_) for id_ in range(len(self.scene.objects))], merged=True)
 
     @cached_property
-    def air(self) -> Air:
+    def free_space(self) -> FreeSpace:
         boxes = np.array([item.bounds for item in self.scene.objects]) - self.origin
-        return Air(self.solids, boxes, np.array([is_structure(item.label) for item in self.scene.objects]))
+        return FreeSpace(self.solids, boxes, np.array([is_structure(item.label) for item in self.scene.objects]))
 
     @cached_property
     def _caster(self) -> Caster:

@@ -13,7 +13,8 @@ from copasg_builders.compiled import inner, kernel, unsigned
 from copasg_builders.geometry.clipping import clip, load_polygon, misses, new_polygon
 from copasg_builders.geometry.solids import Solids
 from copasg_builders.geometry.trees import STACK, children, is_leaf
-from copasg_builders.geometry.triangles import Point, minus, moved, normal_of, pierces, point_at, triangle_at
+from copasg_builders.geometry.triangles import Point, normal_of, pierces, triangle_at
+from copasg_builders.geometry.vectors import minus, moved, point_at
 
 REACH = 2
 """How many voxels away a point looks for an open one."""
@@ -31,7 +32,7 @@ class Grid(NamedTuple):
     pitch: float
 
     def holds(self, solids: Solids, points: np.ndarray) -> np.ndarray:
-        """(P,) whether points are in open air. Each must lie at least `REACH` voxels inside the grid."""
+        """(P,) whether points are in free space. Each must lie at least `REACH` voxels inside the grid."""
         return _free(self.states, solids, points, self.corner, self.pitch)
 
     def open_points(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -10,10 +10,11 @@ import numpy as np
 
 from copasg_builders.compiled import inner, kernel
 from copasg_builders.geometry.caster import Caster, Hits
-from copasg_builders.rendering.lattice import pattern
+from copasg_builders.geometry.vectors import dot, moved, read, scaled, tangents, tinted, unit, write
+from copasg_builders.rendering.interleaving import pattern
 from copasg_builders.rendering.lights import POWER, sky_color, sky_of
+from copasg_builders.rendering.normals import find_slot
 from copasg_builders.rendering.shadows import direct_shares, strongest_lights
-from copasg_builders.rendering.smoothing import find_slot
 from copasg_builders.rendering.surfaces import (
     DISTANCE,
     EMISSION,
@@ -29,7 +30,6 @@ from copasg_builders.rendering.surfaces import (
     describe,
     lifted,
 )
-from copasg_builders.rendering.vectors import dot, moved, read, scaled, tangents, tinted, unit, write
 from copasg_datasets.objects import Vector
 
 PERIOD = 8

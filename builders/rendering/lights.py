@@ -8,9 +8,9 @@ import numpy as np
 from copasg_builders.appearance import Light
 from copasg_builders.compiled import inner
 from copasg_builders.geometry.caster import Caster
+from copasg_builders.geometry.vectors import dot, minus, read, scaled
 from copasg_builders.rendering.space import PANORAMA, Interior, find_interior
 from copasg_builders.rendering.surfaces import GLASS, Surfaces
-from copasg_builders.rendering.vectors import dot, minus, read, scaled
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import UP
 from copasg_datasets.objects import Vector

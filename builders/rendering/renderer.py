@@ -9,8 +9,8 @@ import numpy as np
 from copasg_builders.compiled import kernel
 from copasg_builders.geometry.caster import Caster, Hits, fewest_pixels
 from copasg_builders.rendering import bounce, shadows
-from copasg_builders.rendering.edges import smooth_edges, speckled_pixels
-from copasg_builders.rendering.lattice import average, make_guide
+from copasg_builders.rendering.antialiasing import smooth_edges, speckled_pixels
+from copasg_builders.rendering.interleaving import average, make_guide
 from copasg_builders.rendering.lights import gather_lights, sky_of
 from copasg_builders.rendering.shading import Illumination, develop, exposure, shade, total_light
 from copasg_builders.rendering.surfaces import (
@@ -74,11 +74,13 @@ class Renderer:
         image, normals = np.empty((count, 3), np.uint8), np.empty((count, 3), np.float32)
 
         def colors(samples: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-            see_through(self.caster, self._surfaces, samples, _spread(camera))
+            see_through(self.caster, self._surfaces, samples, _pixel_angle(camera))
             return develop(shade(samples, pixels, camera.width, self._surfaces.materials, light), gains)
 
         for rows, pixels in _batches(camera):
-            samples = describe(self._surfaces, self.caster.camera_rays(camera, pixels), hits.at(rows), _spread(camera))
+            samples = describe(
+                self._surfaces, self.caster.camera_rays(camera, pixels), hits.at(rows), _pixel_angle(camera)
+            )
             _turn(samples, np.ascontiguousarray(camera.rotation), normals[rows])
             image[rows] = colors(samples, pixels)
         smoothed = smooth_edges(image.reshape(*shape, 3), hits.objects.reshape(shape), hits.faces.reshape(shape))
@@ -88,7 +90,9 @@ class Renderer:
             total = image[pixels].astype(np.uint16)
             for shift in SUBPIXELS:
                 rays = self.caster.camera_rays(_shifted(camera, *shift), pixels)
-                total += colors(describe(self._surfaces, rays, self.caster.cast_centred(rays), _spread(camera)), pixels)
+                total += colors(
+                    describe(self._surfaces, rays, self.caster.cast_centred(rays), _pixel_angle(camera)), pixels
+                )
             smoothed.reshape(count, 3)[pixels] = (total / (len(SUBPIXELS) + 1)).round()
         objects = np.flatnonzero(np.bincount(hits.objects + 1)[1:] >= fewest_pixels(camera))
         values = np.zeros(len(self.caster.scene.objects) + 1, np.uint16)
@@ -119,7 +123,7 @@ class Renderer:
         stride = max(min(3, math.ceil(math.sqrt(count / SMALL_LATTICE))), math.ceil(math.sqrt(count / LARGEST_LATTICE)))
         columns = np.arange(0, camera.width, stride)
         pixels = (np.arange(0, camera.height, stride)[:, None] * camera.width + columns).ravel()
-        width, spacing = len(columns), stride * _spread(camera)
+        width, spacing = len(columns), stride * _pixel_angle(camera)
         samples = describe(surfaces, caster.camera_rays(camera, pixels), hits.at(pixels), 0.0)
         see_through(caster, surfaces, samples, 0.0)
         guide = make_guide(samples, spacing)
@@ -165,7 +169,7 @@ def _shifted(camera: Camera, right: float, down: float) -> Camera:
     return replace(camera, intrinsic=camera.intrinsic - np.outer((right, down, 0), (0, 0, 1)))
 
 
-def _spread(camera: Camera) -> float:
+def _pixel_angle(camera: Camera) -> float:
     """The width of a pixel in radians."""
     return 1 / abs(float(camera.intrinsic[0, 0]))
 

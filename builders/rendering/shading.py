@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
+from copasg_builders.geometry.vectors import dot, minus, moved, read, scaled, tinted, write
 from copasg_builders.rendering.bounce import is_glossy
 from copasg_builders.rendering.lights import POWER, arriving, sky_color
 from copasg_builders.rendering.surfaces import (
@@ -21,7 +22,6 @@ from copasg_builders.rendering.surfaces import (
     TINT,
     VEIL,
 )
-from copasg_builders.rendering.vectors import dot, minus, moved, read, scaled, tinted, write
 from copasg_datasets.objects import Vector
 
 # The columns of a lattice's light: diffuse RGB, glossy RGB, then how much of each light is in sight.

@@ -4,10 +4,10 @@ import numpy as np
 
 from copasg_builders.compiled import kernel
 from copasg_builders.geometry.caster import Caster
-from copasg_builders.rendering.lattice import pattern
+from copasg_builders.geometry.vectors import dot, minus, moved, read, scaled, tangents, write
+from copasg_builders.rendering.interleaving import pattern
 from copasg_builders.rendering.lights import ACROSS, ALONG, CENTRE, POWER, RADIUS, arriving
 from copasg_builders.rendering.surfaces import MATERIAL, NORMAL, lifted
-from copasg_builders.rendering.vectors import dot, minus, moved, read, scaled, tangents, write
 
 PERIOD = 4
 PATTERN = pattern(PERIOD, 1).reshape(-1, 4)

@@ -11,9 +11,9 @@ import numpy as np
 from copasg_builders.appearance import Material
 from copasg_builders.compiled import inner, kernel
 from copasg_builders.geometry.caster import Caster, Hits
-from copasg_builders.rendering.smoothing import corner_normals
+from copasg_builders.geometry.vectors import cross, dot, minus, moved, read, scaled, tinted, unit, write
+from copasg_builders.rendering.normals import corner_normals
 from copasg_builders.rendering.textures import DECODED, filtered, pack_textures
-from copasg_builders.rendering.vectors import cross, dot, minus, moved, read, scaled, tinted, unit, write
 from copasg_datasets.objects import Vector
 
 POSITION, FLAT_NORMAL, NORMAL, ALBEDO, HEADING, TINT = 0, 3, 6, 9, 12, 15

@@ -9,7 +9,7 @@ import trimesh
 
 from copasg_builders import BuildError, Scene, annotate, build, read_vdb
 from copasg_builders.pipeline import output, sources
-from copasg_builders.pipeline.fields import fields_folder
+from copasg_builders.pipeline.vdb_jobs import vdb_folder
 from copasg_cli.main import main
 from copasg_datasets import InputError, graph_from_row, open_split, split_names
 from tests.support.building import CAMERAS, build_here, contents, load, room
@@ -261,6 +261,6 @@ def test_fields_are_added_to_a_dataset_and_replaced_with_their_scene():
 
 @pytest.mark.parametrize("scene_id", ["..", "../up", "", "/root", "椅" * 300])
 def test_no_scene_id_leads_out_of_the_fields_folder(scene_id):
-    folder = fields_folder(Path("copasg"), scene_id)
+    folder = vdb_folder(Path("copasg"), scene_id)
     folder.mkdir(parents=True)
     assert folder.resolve().parent == Path("copasg/vdb").resolve()

@@ -3,10 +3,12 @@
 import numpy as np
 
 from copasg_builders.compiled import inner
-from copasg_builders.geometry.triangles import cross, dot, minus, moved
 from copasg_datasets.objects import Vector
 
-__all__ = ["cross", "dot", "minus", "moved", "read", "scaled", "tangents", "tinted", "unit", "write"]
+
+@inner
+def point_at(points: np.ndarray, index: int) -> Vector:
+    return points[index, 0], points[index, 1], points[index, 2]
 
 
 @inner
@@ -21,6 +23,26 @@ def read(table: np.ndarray, row: int | np.integer, column: int) -> Vector:
 def write(table: np.ndarray, row: int, column: int, value: Vector) -> None:
     at = np.uint64(row)
     table[at, column], table[at, column + 1], table[at, column + 2] = value
+
+
+@inner
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inner
+def moved(start: Vector, step: Vector, times: float) -> Vector:
+    return start[0] + step[0] * times, start[1] + step[1] * times, start[2] + step[2] * times
+
+
+@inner
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inner
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @inner

@@ -8,7 +8,7 @@ rounding errors of a float32 ray, so no pixel is missed, however thin the object
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.rendering.vectors import cross, dot, moved, read, scaled, write
+from copasg_builders.geometry.vectors import cross, dot, moved, read, scaled, write
 from copasg_datasets.objects import Vector
 
 ANGULAR_SLACK = 4e-5

@@ -1,4 +1,4 @@
-"""Light is measured on a lattice of pixels, with a ray or two at each.
+"""Interleaved sampling: light is measured on a lattice of pixels, with a ray or two at each.
 
 Neighbours take different directions from one even set, in a pattern that repeats. Averaging over exactly one period
 therefore gives each of them the whole set, and leaves no noise.

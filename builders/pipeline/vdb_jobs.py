@@ -8,7 +8,7 @@ from copasg_datasets.storage.layout import digest
 
 
 @dataclass(frozen=True)
-class FieldsJob:
+class VdbJob:
     """Write the files that `target` still lacks, for the scene whose shards are in the folder `scene`."""
 
     name: str
@@ -27,7 +27,7 @@ class FieldsJob:
         write_scene_vdb(Space(row), self.target, progress)
 
 
-def fields_folder(dataset: Path, scene_id: str) -> Path:
+def vdb_folder(dataset: Path, scene_id: str) -> Path:
     """`vdb/SCENE_ID`. An id that cannot be a folder's name is made one, and gains a hash to stay distinct."""
     safe = re.sub(r"[^\w .-]|^\.", "_", scene_id)[:50]
     return dataset / "vdb" / (safe if safe and safe == scene_id else f"{safe}-{digest(scene_id)[:8]}")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.rendering.vectors import cross, dot, minus, moved, read, unit, write
+from copasg_builders.geometry.vectors import cross, dot, minus, moved, read, unit, write
 
 CREASE_COSINE = np.cos(np.radians(38))
 MOST_NEIGHBOURS = 32

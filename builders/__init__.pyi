@@ -2,9 +2,9 @@ from .annotation import annotate as annotate
 from .geometry.caster import Caster as Caster
 from .pipeline.building import BuildError as BuildError
 from .pipeline.building import build as build
+from .placement.poses import draw_region as draw_region
 from .placement.poses import find_poses as find_poses
 from .placement.space import Space as Space
-from .placement.top_view import draw_region as draw_region
 from .placement.vdb import read_vdb as read_vdb
 from .placement.vdb import write_vdb as write_vdb
 from .rendering.renderer import Renderer as Renderer

@@ -43,13 +43,13 @@ def check_limits(scene: Scene, name: str | None = None) -> None:
     name = name or f"The scene {scene.name!r}"
     check_counts(name, len(scene.objects), sum(len(item.faces) for item in scene.objects))
     across = float(np.ptp(scene.bounds, axis=0).max())
-    sizes = sorted(float(np.ptp(item.bounds, axis=0).max()) for item in scene.objects)
+    sizes = np.sort(np.ptp(scene.boxes, axis=1).max(axis=1))
     typical = sizes[(len(sizes) - 1) // 2]
     # A campus is wide but its objects are ordinary. With a wrong unit, the objects are huge too.
     if across > _LARGE_SCENE_METRES and typical > _LARGE_OBJECT_METRES:
         problem = f"and a typical object in it {typical:,.5g} m, which is implausibly large"
     elif across > MAX_METRES:
-        middle = np.median([item.bounds.mean(axis=0) for item in scene.objects], axis=0)
+        middle = np.median(scene.boxes.mean(axis=1), axis=0)
         farthest = max(scene.objects, key=lambda item: np.abs(item.bounds - middle).max())
         problem = (
             f"and the limit is {MAX_METRES:,.0f} m.\n{farthest.name!r} reaches farthest. If the unit is right, "

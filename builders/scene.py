@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from copasg_builders.appearance import Appearance, Light
+from copasg_builders.backdrops import box_around
 from copasg_builders.frames import Frame
 from copasg_datasets.classes import has_no_front
 from copasg_datasets.errors import InputError
@@ -90,10 +91,19 @@ class Scene:
         return f"Scene({self.name!r}, {len(self.objects)} objects, {triangles} triangles)"
 
     @cached_property
+    def boxes(self) -> np.ndarray:
+        """(N, 2, 3): the bounds of each object."""
+        return np.array([item.bounds for item in self.objects])
+
+    @cached_property
     def bounds(self) -> np.ndarray:
-        """(2, 3): the lowest and highest corner. Code that works in float32 first subtracts their mean."""
-        corners = np.concatenate([item.bounds for item in self.objects])
-        return np.stack([corners.min(axis=0), corners.max(axis=0)])
+        """(2, 3): the lowest and highest corner."""
+        return box_around(self.boxes)
+
+    @property
+    def centre(self) -> np.ndarray:
+        """(3,) the middle of the bounds. Code that works in float32 first subtracts it."""
+        return self.bounds.mean(axis=0)
 
     def graph_objects(self, frame: Frame) -> tuple[GraphObject, ...]:
         """The objects as a graph describes them, with coordinates in `frame`."""

@@ -33,7 +33,7 @@ def concatenated(meshes: Iterable[PlainMesh]) -> PlainMesh:
 
 def parts_of(faces: np.ndarray, vertex_count: int) -> np.ndarray:
     """(V,) the number of the connected part that each vertex belongs to."""
-    # SciPy is slow to import, and placement, which uses the rest of this module, has no need of it.
+    # SciPy is slow to import, and most users of this module have no need of it.
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

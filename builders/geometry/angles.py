@@ -57,19 +57,19 @@ def _search_all(
 ) -> np.ndarray:
     """The greatest steepness between each pair of trees, or 0, by branch and bound, the more promising half first."""
     _, tags, boxes, nodes, _ = forest
-    stack, ceilings = np.empty((STACK, 2), np.int64), np.empty(STACK)
+    stack, bounds = np.empty((STACK, 2), np.int64), np.empty(STACK)
     found = np.zeros(len(fronts))
     for pair in range(len(fronts)):
         stack[0, 0], stack[0, 1] = fronts[pair], backs[pair]
-        ceilings[0] = _steepness_ceiling(boxes, nodes, tags, fronts[pair], backs[pair])
+        bounds[0] = _steepness_bound(boxes, nodes, tags, fronts[pair], backs[pair])
         depth, best, needed = 1, 0.0, 0.0
         while depth and best < STRAIGHT:
             depth -= 1
             front, back = stack[depth, 0], stack[depth, 1]
-            if ceilings[depth] <= needed:
+            if bounds[depth] <= needed:
                 continue
             if is_leaf(nodes, front) and is_leaf(nodes, back):
-                steepness = ceilings[depth]
+                steepness = bounds[depth]
                 if steepness >= STRAIGHT:
                     steepness = _settle(forest, slices, direction, front, back, resting[pair])
                 if steepness > best:
@@ -78,12 +78,12 @@ def _search_all(
             in_front = enters_first(boxes, nodes, front, back)
             left, right = children(forest, front if in_front else back)
             first, second = ((left, back), (right, back)) if in_front else ((front, left), (front, right))
-            lesser = _steepness_ceiling(boxes, nodes, tags, first[0], first[1])
-            greater = _steepness_ceiling(boxes, nodes, tags, second[0], second[1])
+            lesser = _steepness_bound(boxes, nodes, tags, first[0], first[1])
+            greater = _steepness_bound(boxes, nodes, tags, second[0], second[1])
             if lesser > greater:
                 first, second, lesser, greater = second, first, greater, lesser
-            stack[depth, 0], stack[depth, 1], ceilings[depth] = first[0], first[1], lesser
-            stack[depth + 1, 0], stack[depth + 1, 1], ceilings[depth + 1] = second[0], second[1], greater
+            stack[depth, 0], stack[depth, 1], bounds[depth] = first[0], first[1], lesser
+            stack[depth + 1, 0], stack[depth + 1, 1], bounds[depth + 1] = second[0], second[1], greater
             depth += 2
         found[pair] = best
     return found
@@ -101,7 +101,7 @@ def strip_of(boxes: np.ndarray, nodes: np.ndarray, tags: np.ndarray, node: int) 
 
 
 @inner
-def _steepness_ceiling(boxes: np.ndarray, nodes: np.ndarray, tags: np.ndarray, front: int, back: int) -> float:
+def _steepness_bound(boxes: np.ndarray, nodes: np.ndarray, tags: np.ndarray, front: int, back: int) -> float:
     """No steepness between two nodes is greater than this. For two leaves it is exact, unless it is `STRAIGHT`."""
     forward = boxes[front, 5] + boxes[back, 5]
     if forward < -CONTACT:

@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,8 +24,7 @@ RAYS_PER_THREAD = 50_000
 PIXELS_PER_SPECK = 5000
 
 
-@dataclass(frozen=True)
-class Hits:
+class Hits(NamedTuple):
     """What each of (...) rays met first.
 
     `objects` is the object's id, or -1. `distances` is in lengths of the ray's direction, or infinite. `faces` indexes
@@ -42,7 +40,7 @@ class Hits:
 
     def at(self, index: slice | np.ndarray) -> "Hits":
         """The hits of some of (N,) rays."""
-        return Hits(*(part[index] if isinstance(index, slice) else part.take(index, 0) for part in vars(self).values()))
+        return Hits(*(part[index] if isinstance(index, slice) else part.take(index, 0) for part in self))
 
 
 class Caster:
@@ -62,7 +60,7 @@ class Caster:
     ) -> None:
         self.scene = scene
         self.threads = threads or cores()
-        self.centre = scene.bounds.mean(axis=0)
+        self.centre = scene.centre
         self.ids = np.arange(len(scene.objects)) if only is None else np.unique(np.fromiter(only, int))
         self.vertices = [(scene.objects[id_].vertices - self.centre).astype(np.float32) for id_ in self.ids]
         self.faces = [scene.objects[id_].faces if faces is None else faces[id_] for id_ in self.ids.tolist()]
@@ -126,7 +124,8 @@ class Caster:
         origin = (camera.position - self.centre).astype(np.float32).astype(float)
         matrix = camera.intrinsic @ np.linalg.inv(camera.rotation.T)
         projection = np.column_stack([matrix, -matrix @ origin])
-        x, y, z = (self._box_corners @ matrix.T + projection[:, 3]).transpose(2, 0, 1)
+        corners = (self.scene.boxes[self.ids] - self.centre).astype(np.float32)[:, OCTANTS, np.arange(3)]
+        x, y, z = (corners @ matrix.T + projection[:, 3]).transpose(2, 0, 1)
         beyond = np.array([x < -z, x > camera.width * z, y < -z, y > camera.height * z, z < 0])
         framed = np.flatnonzero(~beyond.all(axis=2).any(axis=0))
         slack = ANGULAR_SLACK * float(np.abs(camera.intrinsic[:2, :2]).max())
@@ -149,12 +148,6 @@ class Caster:
             seen |= np.bincount(owners[met == self.ids[owners]], minlength=len(seen)) >= needed
             framed, most = framed[~seen[framed] & (counts == most)], 8 * most
         return self.ids[seen]
-
-    @cached_property
-    def _box_corners(self) -> np.ndarray:
-        """(N, 8, 3): the centred corners of each object's box."""
-        bounds = np.array([self.scene.objects[id_].bounds for id_ in self.ids]) - self.centre
-        return bounds.astype(np.float32)[:, OCTANTS, np.arange(3)]
 
 
 def fewest_pixels(camera: Camera) -> int:

@@ -67,10 +67,8 @@ def heights_in_box(
     while depth:
         depth -= 1
         node = stack[depth]
-        no_news = (
-            max(boxes[node, 2], centre[2] - half[2]) >= lowest and min(boxes[node, 5], centre[2] + half[2]) <= highest
-        )
-        if no_news or misses(boxes, node, centre, around):
+        bottom, top = max(boxes[node, 2], centre[2] - half[2]), min(boxes[node, 5], centre[2] + half[2])
+        if (bottom >= lowest and top <= highest) or misses(boxes, node, centre, around):
             continue
         if not is_leaf(nodes, node):
             stack[depth], stack[depth + 1] = children(forest, node)

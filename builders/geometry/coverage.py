@@ -7,7 +7,7 @@ rounding errors of a float32 ray, so no pixel is missed, however thin the object
 
 import numpy as np
 
-from copasg_builders.compiled import inner, kernel
+from copasg_builders.compiled import inner, kernel, unsigned
 from copasg_builders.geometry.vectors import cross, dot, moved, read, scaled, write
 from copasg_datasets.objects import Vector
 
@@ -52,7 +52,7 @@ def scan(
     points, spots, sides = _project(vertices, projection, abs(slack), width, height)
     count = 0
     for face in range(len(faces)):
-        i, j, k = np.uint64(faces[face, 0]), np.uint64(faces[face, 1]), np.uint64(faces[face, 2])
+        i, j, k = unsigned(faces[face, 0]), unsigned(faces[face, 1]), unsigned(faces[face, 2])
         if sides[i] & sides[j] & sides[k]:
             continue
         left, right = max(min(spots[i, 0], spots[j, 0], spots[k, 0]), 0), max(spots[i, 1], spots[j, 1], spots[k, 1])
@@ -70,15 +70,15 @@ def scan(
         for row in range(top, min(bottom, height - 1) + 1):
             start, stop = _span(edges, row, left, min(right, width - 1))
             base, slope = np.float32(plane[0] * start + plane[1] * row + plane[2]), np.float32(plane[0])
-            line, first = np.uint64(row), np.uint64(start)
+            line, first = unsigned(row), unsigned(start)
             if slack < 0:
                 for step in range(stop - start):
-                    column = first + np.uint64(step)
+                    column = first + unsigned(step)
                     nearness[line, column] = max(nearness[line, column], base + slope * np.float32(step))
                 continue
             exposed = 0
             for step in range(stop - start):
-                exposed += base + slope * np.float32(step) >= nearness[line, first + np.uint64(step)]
+                exposed += base + slope * np.float32(step) >= nearness[line, first + unsigned(step)]
             for step in range(stop - start if exposed else 0):
                 pixel = row * width + start + step
                 if base + slope * np.float32(step) >= nearness[row, start + step] and not listed[pixel]:

@@ -34,9 +34,9 @@ class Geometry:
         if method not in ("columns", "rays"):
             raise InputError(f"The method must be 'columns' or 'rays', not {method!r}.")
         self.scene, self.threads = scene, threads
-        origin = scene.bounds.mean(axis=0)
+        origin = scene.centre
         self.meshes = list(in_threads(lambda item: connect(item.vertices, item.faces, origin), scene.objects, threads))
-        boxes = np.array([item.bounds for item in scene.objects]) - origin
+        boxes = scene.boxes - origin
         near = foreground(boxes)
         focus = None if near.all() or np.ptp(scene.bounds, axis=0).max() < _WIDE else box_around(boxes[near])
         self.directional = Columns(self.meshes, threads, focus) if method == "columns" else Rays(scene)

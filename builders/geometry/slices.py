@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.geometry.meshes import ConnectedMesh
+from copasg_builders.geometry.meshes import ConnectedMesh, counting_sort
 from copasg_builders.geometry.resolution import NOISE, PITCH, cell_at, cell_count, cell_start
 from copasg_builders.geometry.triangles import normal_of, triangle_at
 from copasg_builders.geometry.vectors import cross, dot, minus, point_at
@@ -57,7 +57,9 @@ def cut(mesh: ConnectedMesh, axes: np.ndarray, focus: np.ndarray | None = None) 
     segments, layers = map(np.concatenate, zip(*parts))
     if not len(segments):
         segments, layers = np.tile(points[:1, :2], 2), np.ones(1, np.int32)
-    segments, starts = _sort_by_layer(segments, layers, 2 * len(planes) - 1)
+    # In order of layer, a row and both its planes are one range.
+    starts, order = counting_sort(layers, 2 * len(planes) - 1)
+    segments = segments.astype(np.float32).take(order, axis=0)
     spans = np.column_stack([starts[:-3:2], starts[3::2]])
     filled = spans[:, 0] < spans[:, 1]
     return Slices(segments, spans[filled], np.column_stack([planes[:-1], planes[1:]])[filled], np.r_[0, filled.sum()])
@@ -245,20 +247,3 @@ def _simplify(contour: np.ndarray, length: int, pending: np.ndarray, segments: n
             segments[count, 2], segments[count, 3] = contour[end, 0], contour[end, 1]
             count, start, depth = count + 1, end, depth - 1
     return count
-
-
-@kernel
-def _sort_by_layer(segments: np.ndarray, layers: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A counting sort, so that a row and both its planes are one range. Also returns where each layer starts."""
-    starts = np.zeros(count + 2, np.int64)
-    for layer in layers:
-        starts[layer + 2] += 1
-    for layer in range(count):
-        starts[layer + 2] += starts[layer + 1]
-    ordered = np.empty(segments.shape, np.float32)
-    for index in range(len(layers)):
-        place = starts[layers[index] + 1]
-        starts[layers[index] + 1] += 1
-        for value in range(4):
-            ordered[place, value] = segments[index, value]
-    return ordered, starts[:-1]

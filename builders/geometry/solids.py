@@ -8,6 +8,7 @@ import numpy as np
 from copasg_builders.compiled import kernel
 from copasg_builders.geometry.meshes import ConnectedMesh
 from copasg_builders.geometry.trees import Forest, plant
+from copasg_builders.shapes import concatenated
 
 
 class Solids(NamedTuple):
@@ -20,9 +21,7 @@ class Solids(NamedTuple):
 
 def solids_of(meshes: Sequence[ConnectedMesh], merged: bool = False) -> Solids:
     """One tree for each mesh, or a single one for them all."""
-    offsets = np.cumsum([0] + [len(mesh.points) for mesh in meshes], dtype=np.int32)
-    points = np.concatenate([mesh.points for mesh in meshes])
-    faces = np.concatenate([mesh.faces + offset for mesh, offset in zip(meshes, offsets)])
+    points, faces = concatenated((mesh.points, mesh.faces) for mesh in meshes)
     starts = np.cumsum([0, len(faces)] if merged else [0] + [len(mesh.faces) for mesh in meshes])
     ranges = np.column_stack([starts[:-1], starts[1:]])
     return Solids(points, faces, plant(_face_boxes(points, faces), np.arange(len(faces), dtype=np.int32), ranges))

@@ -17,6 +17,9 @@ _STRAIGHTNESS = 0.0002
 Direction = tuple[float, float]
 """A unit vector in the plane of the rows."""
 
+Row = tuple[int, float, float, float, float]
+"""A row's number, where it starts in u, its extent from there, and its lower and upper height."""
+
 
 def surfaces_along(slices: Slices, meshes: np.ndarray, direction: Direction) -> Forest:
     """Trees of strips: tree i is the front surface of `meshes[i]`, and tree `len(meshes) + i` its back surface.
@@ -73,8 +76,9 @@ def _strips(slices: Slices, meshes: np.ndarray, direction: Direction) -> tuple[n
             if back_total + columns > len(back_tags):
                 backs, back_tags = _grown(backs, back_tags, back_total, columns)
             _rasterise(turned, count, low, extent, recess[0], recess[1])
-            total = _emit(recess[0], low, extent, heights, row, items, tags, total)
-            back_total = _emit(recess[1], low, extent, heights, row, backs, back_tags, back_total)
+            place = row, low, extent, heights[row, 0], heights[row, 1]
+            total = _emit(recess[0], place, items, tags, total)
+            back_total = _emit(recess[1], place, backs, back_tags, back_total)
         if total + back_total > len(tags):
             items, tags = _grown(items, tags, total, back_total)
         _copy(backs, back_tags, back_total, items[total:], tags[total:])
@@ -146,22 +150,13 @@ def _cover(front: np.ndarray, back: np.ndarray, column: int, enters: float, leav
 
 
 @inner
-def _emit(
-    recess: np.ndarray,
-    low: float,
-    extent: float,
-    heights: np.ndarray,
-    row: int,
-    items: np.ndarray,
-    tags: np.ndarray,
-    total: int,
-) -> int:
+def _emit(recess: np.ndarray, row: Row, items: np.ndarray, tags: np.ndarray, total: int) -> int:
     """Append one surface's columns in a row as strips, and return the new total.
 
     A column is a level strip at its least recess. Three or more whose recesses lie on a line show a plane, and each has
     its value at the edge where that plane is nearest. So all but the most recessed become one exact, slanted strip.
     """
-    columns, column = cell_count(extent), 0
+    columns, column = cell_count(row[2]), 0
     while column < columns:
         after, at_start, at_end = column + 1, recess[column], recess[column]
         if 0 < column < columns - 4:
@@ -171,31 +166,22 @@ def _emit(
             if last > column + 1 and step >= 0:
                 after, at_end = last, recess[last]
             elif last > column + 1:
-                total = _append(items, tags, total, low, extent, column, after, at_start, at_start, heights, row)
+                total = _append(items, tags, total, row, column, after, at_start, at_start)
                 column, after, at_end = after, last + 1, recess[last]
         if at_start < np.inf:
-            total = _append(items, tags, total, low, extent, column, after, at_start, at_end, heights, row)
+            total = _append(items, tags, total, row, column, after, at_start, at_end)
         column = after
     return total
 
 
 @inner
 def _append(
-    items: np.ndarray,
-    tags: np.ndarray,
-    total: int,
-    low: float,
-    extent: float,
-    column: int,
-    after: int,
-    at_start: float,
-    at_end: float,
-    heights: np.ndarray,
-    row: int,
+    items: np.ndarray, tags: np.ndarray, total: int, row: Row, column: int, after: int, at_start: float, at_end: float
 ) -> int:
+    number, low, extent, bottom, top = row
     at, columns = unsigned(total), cell_count(extent)
     items[at, 0], items[at, 3] = low + cell_start(column, extent, columns), low + cell_start(after, extent, columns)
-    items[at, 1], items[at, 4] = heights[row, 0], heights[row, 1]
+    items[at, 1], items[at, 4] = bottom, top
     items[at, 2], items[at, 5] = min(at_start, at_end), max(at_start, at_end)
-    tags[at] = 2 * row + (at_end < at_start)
+    tags[at] = 2 * number + (at_end < at_start)
     return total + 1

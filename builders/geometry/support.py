@@ -68,25 +68,21 @@ def _carried(
 
     Unless `anywhere`, the object must also pass through the subject's foot.
     """
-    subjects, objects = pairs[:, 0], pairs[:, 1]
     points, faces, forest = solids
     _, tags, boxes, nodes, _ = forest
     stack, line_stack = np.empty((STACK, 2), np.int64), np.empty(STACK, np.int64)
     polygon = new_polygon()
-    found = np.zeros(len(subjects), np.bool_)
-    for pair in range(len(subjects)):
-        underfoot = (
-            _heights_in_line(solids, objects[pair], point_at(feet, pair), CONTACT, line_stack, polygon)[0] < np.inf
-        )
+    found = np.zeros(len(pairs), np.bool_)
+    for pair in range(len(pairs)):
+        subject, object_, foot = pairs[pair, 0], pairs[pair, 1], point_at(feet, pair)
+        underfoot = _heights_in_line(solids, object_, foot, CONTACT, line_stack, polygon)[0] < np.inf
         within = underfoot and smaller[pair]
-        stack[0, 0], stack[0, 1], depth = subjects[pair], objects[pair], int(anywhere[pair] or underfoot)
+        stack[0, 0], stack[0, 1], depth = subject, object_, int(anywhere[pair] or underfoot)
         while depth and not found[pair]:
             depth -= 1
             upper, lower = stack[depth, 0], stack[depth, 1]
-            if (
-                max(gap(boxes, upper, lower, 0), gap(boxes, upper, lower, 1)) > 0
-                or gap(boxes, upper, lower, 2) > CONTACT
-            ):
+            sideways = max(gap(boxes, upper, lower, 0), gap(boxes, upper, lower, 1))
+            if sideways > 0 or gap(boxes, upper, lower, 2) > CONTACT:
                 continue
             if is_leaf(nodes, lower):
                 ground = triangle_at(points, faces, tags[nodes[lower, 0]])
@@ -95,9 +91,7 @@ def _carried(
                 if is_leaf(nodes, upper):
                     spot = _meeting_point(triangle_at(points, faces, tags[nodes[upper, 0]]), ground, polygon)
                     if spot[2] <= limits[pair]:
-                        found[pair] = _rests_at(
-                            solids, subjects[pair], objects[pair], spot, within, line_stack, polygon
-                        )
+                        found[pair] = _rests_at(solids, subject, object_, spot, within, line_stack, polygon)
                     continue
             in_upper = enters_first(boxes, nodes, upper, lower)
             for node in children(forest, upper if in_upper else lower):

@@ -74,9 +74,8 @@ def pierces(start: Point, end: Point, triangle: Triangle) -> bool:
     """Whether a segment passes through the inside of a triangle."""
     normal = normal_of(triangle)
     before, after = dot(minus(start, triangle[0]), normal), dot(minus(end, triangle[0]), normal)
-    return before * after < 0 and _lies_over(
-        moved(start, minus(end, start), before / (before - after)), triangle, normal
-    )
+    crossing = moved(start, minus(end, start), before / (before - after))
+    return before * after < 0 and _lies_over(crossing, triangle, normal)
 
 
 @inner

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from copasg_builders.compiled import inner
+from copasg_builders.compiled import inner, unsigned
 from copasg_datasets.objects import Vector
 
 
@@ -12,16 +12,16 @@ def point_at(points: np.ndarray, index: int) -> Vector:
 
 
 @inner
-def read(table: np.ndarray, row: int | np.integer, column: int) -> Vector:
+def read(table: np.ndarray, row: int, column: int) -> Vector:
     """Three neighbouring values of a 2D array."""
-    at, first = np.uint64(row), np.uint64(column)
-    one, two = np.uint64(1), np.uint64(2)
+    at, first = unsigned(row), unsigned(column)
+    one, two = unsigned(1), unsigned(2)
     return np.float64(table[at, first]), np.float64(table[at, first + one]), np.float64(table[at, first + two])
 
 
 @inner
 def write(table: np.ndarray, row: int, column: int, value: Vector) -> None:
-    at = np.uint64(row)
+    at = unsigned(row)
     table[at, column], table[at, column + 1], table[at, column + 2] = value
 
 

@@ -5,25 +5,25 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
-from copasg_builders.compiled import kernel
-from copasg_builders.pipeline.png import encode_png
 from copasg_builders.rendering.renderer import Rendering
 
 JPEG_QUALITY = 90
+PNG_LEVEL = 5
+"""Pillow's default of 6 takes 30% longer, for files that are 3% smaller."""
 
 
 def encode_view(rendering: Rendering) -> dict[str, Any]:
-    """The four image columns, and each visible object's `box` and `area`."""
-    boxes, areas = _mask_extents(rendering.segmentation, len(rendering.objects))
-    images = {
-        "image": _encode_jpeg(rendering.image),
-        "depth": encode_png(to_millimetres(rendering.depth), "left"),
-        "normals": encode_png(to_bytes(rendering.normals), "above"),
-        "segmentation": encode_png(rendering.segmentation.astype(np.uint16), "above"),
+    """The four image columns, and each visible object's `area` and `box`: x0 y0 x1 y1, with exclusive ends."""
+    masks = rendering.segmentation.astype(np.uint16)
+    boxes = [[x.start, y.start, x.stop, y.stop] for y, x in ndimage.find_objects(masks)]
+    maps = {"depth": to_millimetres(rendering.depth), "normals": to_bytes(rendering.normals), "segmentation": masks}
+    return {
+        "image": _encoded(rendering.image, format="JPEG", quality=JPEG_QUALITY, optimize=True),
+        **{name: _encoded(pixels, format="PNG", compress_level=PNG_LEVEL) for name, pixels in maps.items()},
+        "objects": {"box": boxes, "area": np.bincount(masks.ravel())[1:].tolist()},
     }
-    columns = {name: {"bytes": data, "path": None} for name, data in images.items()}
-    return {**columns, "objects": {"box": boxes.tolist(), "area": areas.tolist()}}
 
 
 def to_millimetres(depth: np.ndarray) -> np.ndarray:
@@ -37,25 +37,7 @@ def to_bytes(normals: np.ndarray) -> np.ndarray:
     return (normals * np.float32(127) + np.float32(128.5)).astype(np.uint8)
 
 
-def _encode_jpeg(pixels: np.ndarray) -> bytes:
-    encoded = io.BytesIO()
-    Image.fromarray(pixels).save(encoded, "JPEG", quality=JPEG_QUALITY, optimize=True)
-    return encoded.getvalue()
-
-
-@kernel
-def _mask_extents(segmentation: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The (N, 4) boxes, x0 y0 x1 y1 with exclusive ends, and (N,) pixel counts of the values 1 to N."""
-    height, width = segmentation.shape
-    boxes, areas = np.zeros((count + 1, 4), np.int32), np.zeros(count + 1, np.int32)
-    boxes[:, 0], boxes[:, 1] = width, height
-    for y in range(height):
-        start = 0
-        for x in range(1, width + 1):
-            value = segmentation[y, start]
-            if x == width or segmentation[y, x] != value:
-                boxes[value, 0], boxes[value, 1] = min(boxes[value, 0], start), min(boxes[value, 1], y)
-                boxes[value, 2], boxes[value, 3] = max(boxes[value, 2], x), y + 1
-                areas[value] += x - start
-                start = x
-    return boxes[1:], areas[1:]
+def _encoded(pixels: np.ndarray, **options: Any) -> dict[str, Any]:
+    """The value of an image column. The `options` are Pillow's."""
+    Image.fromarray(pixels).save(file := io.BytesIO(), **options)
+    return {"bytes": file.getvalue(), "path": None}

@@ -86,7 +86,8 @@ def make_plan(request: Request, output: Output, progress: bool = False) -> Plan:
     if source is FILES and "objects" in request.options:
         _check_object_names(request, progress)
     # The fingerprint vouches for our own generators. The user's files, and a sample of their generator, are made again.
-    doubtful = done if request.items else [] if source in SOURCES.values() else done[:1]
+    sampled = [] if source in SOURCES.values() else done[:1]
+    doubtful = done if request.items else sampled
     for job in tqdm(doubtful, "Checking finished scenes", leave=False, disable=not progress, delay=1, unit="scene"):
         _check_unchanged(job, output)
     return Plan(remaining, settings, files)
@@ -152,8 +153,10 @@ def _file_jobs(request: Request, files: list[dict[str, Any]], output: Output, ne
         content = _content(item)
         entry = by_place.get(place) or (moved[content].pop(0) if moved.get(content) else None)
         if entry is None:
-            names, number = _names(item), next(free)
-            names = [*names[stems[names[0]] > 1 :], f"{names[0]}-{number}", f"{names[0]}-{place}"]
+            (stem, *longer), number = _names(item), next(free)
+            names = [*longer, f"{stem}-{number}", f"{stem}-{place}"]
+            if stems[stem] == 1:
+                names.insert(0, stem)
             scene_id = next(name for name in names if name not in taken)
             taken.add(scene_id)
             entry = {"number": number, "scene_id": scene_id, "split": SPLIT_CYCLE[number % len(SPLIT_CYCLE)]}

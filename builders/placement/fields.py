@@ -3,8 +3,7 @@
 A field keeps no voxels. It follows from the anchor's surface, and is evaluated where it is asked for.
 """
 
-from functools import cached_property
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import numpy as np
 
@@ -15,25 +14,30 @@ from copasg_builders.geometry.directions import basis_around
 from copasg_builders.geometry.meshes import ConnectedMesh
 from copasg_builders.geometry.rays import back_surface, corners_of
 from copasg_builders.geometry.resolution import NOISE, RIM
-from copasg_builders.geometry.solids import Solids, solids_of
+from copasg_builders.geometry.solids import solids_of
 from copasg_builders.geometry.strips import surfaces_along
 from copasg_builders.geometry.support import level_faces
 from copasg_builders.placement.probes import distances_at, just_above, steepness_at
 from copasg_datasets.predicates import TOUCHING_DISTANCE
 
 
-class Field(Protocol):
+class Field(ABC):
+    """By default a layer: 0 wherever it reaches, and too thin to hold a ball."""
+
     def values(self, points: np.ndarray) -> np.ndarray:
         """(P,) degrees or metres, and NaN where there would be no relation."""
+        return np.where(self.reaches(points, 0, 0), 0, np.nan)
 
+    @abstractmethod
     def reaches(self, points: np.ndarray, limit: float, radius: float) -> np.ndarray:
         """(P,) whether the value can be within `limit` in the ball around each point. Exact for a radius of 0."""
 
     def fills(self, points: np.ndarray, limit: float, radius: float) -> np.ndarray:
         """(P,) true only where the value is within `limit` in the whole ball around the point."""
+        return np.zeros(len(points), bool)
 
 
-class AngleField:
+class AngleField(Field):
     """The angle from an anchor's back surface along a unit `vector`, or against it.
 
     Within a limit it is a union of cones. A ball lies inside one if its centre does after moving back by
@@ -71,7 +75,7 @@ class AngleField:
         return steepness_at(self._forest, self._back, self._axes, points, float(forward), needed, needed) > 0
 
 
-class SightField:
+class SightField(Field):
     """The paper's variant: straight rays from the back surface, and from its corners, that stop at any object."""
 
     def __init__(self, open_field: AngleField, whole: Caster, anchor: int) -> None:
@@ -97,55 +101,40 @@ class SightField:
     def reaches(self, points: np.ndarray, limit: float, radius: float) -> np.ndarray:
         return self._open.reaches(points, limit, radius + RIM) if radius else self.values(points) <= limit
 
-    def fills(self, points: np.ndarray, limit: float, radius: float) -> np.ndarray:
-        return np.zeros(len(points), bool)
 
-
-class DistanceField:
-    """The distance to an anchor's surface: 0 where it would touch."""
+class TouchingField(Field):
+    """0 in the layer around an anchor's surface."""
 
     def __init__(self, mesh: ConnectedMesh) -> None:
-        self.solids = solids_of([mesh])
-
-    def values(self, points: np.ndarray) -> np.ndarray:
-        distances = distances_at(self.solids, points, np.inf, TOUCHING_DISTANCE)
-        return np.where(distances > TOUCHING_DISTANCE, distances, 0)
+        self._solids = solids_of([mesh])
 
     def reaches(self, points: np.ndarray, limit: float, radius: float) -> np.ndarray:
         reach = max(limit, TOUCHING_DISTANCE) + radius
-        return distances_at(self.solids, points, reach, reach) <= reach if reach > 0 else np.zeros(len(points), bool)
+        return distances_at(self._solids, points, reach, reach) <= reach if reach > 0 else np.zeros(len(points), bool)
 
     def fills(self, points: np.ndarray, limit: float, radius: float) -> np.ndarray:
         return self.reaches(points, limit, -radius)
 
 
-class TouchingField(DistanceField):
-    """0 in the layer around an anchor's surface."""
+class DistanceField(TouchingField):
+    """The distance to an anchor's surface: 0 where it would touch."""
 
     def values(self, points: np.ndarray) -> np.ndarray:
-        return np.where(self.reaches(points, 0, 0), 0, np.nan)
+        distances = distances_at(self._solids, points, np.inf, TOUCHING_DISTANCE)
+        return np.where(distances > TOUCHING_DISTANCE, distances, 0)
 
 
-class OnField:
+class OnField(Field):
     """0 in the layer above an anchor's roughly level faces."""
 
     def __init__(self, mesh: ConnectedMesh) -> None:
-        self._level = mesh._replace(faces=mesh.faces[level_faces(mesh.points, mesh.faces)])
-
-    @cached_property
-    def _solids(self) -> Solids:
-        return solids_of([self._level])
-
-    def values(self, points: np.ndarray) -> np.ndarray:
-        return np.where(self.reaches(points, 0, 0), 0, np.nan)
+        level = mesh.faces[level_faces(mesh.points, mesh.faces)]
+        self._solids = solids_of([mesh._replace(faces=level)]) if len(level) else None
 
     def reaches(self, points: np.ndarray, limit: float, radius: float) -> np.ndarray:
-        if not len(self._level.faces):
+        if self._solids is None:
             return np.zeros(len(points), bool)
         if not radius:
             return just_above(self._solids, points)
         reach = radius + TOUCHING_DISTANCE / 2 + NOISE
         return distances_at(self._solids, points - (0, 0, TOUCHING_DISTANCE / 2), reach, reach) <= reach
-
-    def fills(self, points: np.ndarray, limit: float, radius: float) -> np.ndarray:
-        return np.zeros(len(points), bool)

@@ -95,9 +95,8 @@ def _interpolated(term: Term, lattice: Lattice, anchor_box: np.ndarray) -> Itera
         if done.all():
             break
         cubes, edge = cubes[~done], edge // 2
-        values = np.concatenate([values[~done], sample(cubes, _BETWEEN * edge // 2)], axis=1)[:, _HALVES].reshape(
-            -1, 27
-        )
+        values = np.concatenate([values[~done], sample(cubes, _BETWEEN * edge // 2)], axis=1)
+        values = values[:, _HALVES].reshape(-1, 27)
         cubes = subdivided(cubes, edge)
         keep = (cubes < lattice.shape).all(axis=1)
         if edge > 4:

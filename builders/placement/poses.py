@@ -1,5 +1,6 @@
 """Poses at which an object of a given shape fits, stands on something and fulfils a request."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from copasg_builders.compiled import kernel
 from copasg_builders.frames import Frame
@@ -18,11 +20,11 @@ from copasg_builders.geometry.resolution import NOISE
 from copasg_builders.geometry.solids import Solids, solids_of
 from copasg_builders.geometry.support import level_faces, supports
 from copasg_builders.geometry.trees import STACK
+from copasg_builders.placement.centred_scene import CentredScene
 from copasg_builders.placement.farthest_points import farthest_points
 from copasg_builders.placement.fields import SightField
 from copasg_builders.placement.regions import Region
 from copasg_builders.placement.sets import Term, evaluate, reaches
-from copasg_builders.placement.space import Space
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.shapes import box_mesh, concatenated, rotation
 from copasg_builders.sources.files import read_mesh
@@ -68,8 +70,7 @@ def find_poses(
     shape = read_mesh(shape) if isinstance(shape, str | Path) else shape
     own_frame = shape.frame if isinstance(shape, Scene) else space.scene.frame
     item = _as_object(shape, own_frame)
-    size, base = np.ptp(item.bounds, axis=0), np.array([*item.bounds.mean(axis=0)[:2], item.bounds[0, 2]])
-    mesh = connect(item.vertices, item.faces, base)
+    size, mesh = np.ptp(item.bounds, axis=0), connect(item.vertices, item.faces, _base(item))
     grounds, owners = _grounds(region, size)
     found: list[tuple[np.ndarray, int]] = []
     for round_ in range(_ROUNDS if len(grounds) else 0):
@@ -81,10 +82,13 @@ def find_poses(
                 found += zip(stands[batch[good]], carriers[batch[good]])
         if len(found) >= count:
             break
-    return [
-        _pose(space, item, own_frame, base, *found[k])
-        for k in farthest_points(np.array([stand[:3] for stand, _ in found]), count)
-    ]
+    chosen = farthest_points(np.array([stand[:3] for stand, _ in found]), count)
+    return [_pose(space, item, own_frame, *found[index]) for index in chosen]
+
+
+def draw_region(region: Region, poses: Sequence[Pose] = (), width: int = 960, height: int = 720) -> Image.Image:
+    """The region in red, fainter where something hides it, and objects at `poses` in blue."""
+    return region.picture([pose.placed for pose in poses], width, height)
 
 
 def _as_object(shape: ArrayLike | Scene | SceneObject, frame: Frame) -> SceneObject:
@@ -97,6 +101,11 @@ def _as_object(shape: ArrayLike | Scene | SceneObject, frame: Frame) -> SceneObj
     if size.shape != (3,) or not (np.isfinite(size) & (size > 0)).all():
         raise InputError("A size is three numbers above 0: width, depth and height.")
     return SceneObject("new object", "new object", *box_mesh(size * (-0.5, -0.5, 0), size * (0.5, 0.5, 1)))
+
+
+def _base(item: SceneObject) -> np.ndarray:
+    """(3,) the middle of the bottom of an object's box."""
+    return np.array([*item.bounds.mean(axis=0)[:2], item.bounds[0, 2]])
 
 
 def _grounds(region: Region, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -155,9 +164,8 @@ def _settle(solids: Solids, spots: np.ndarray, yaws: np.ndarray, half: Vector) -
         for yaw in yaws[index]:
             ground = heights_in_box(solids, 0, (x, y, z), (wide, deep, slack), yaw, stack, polygon)[1]
             middle, room = (x, y, ground + CLEARANCE + half[2]), (wide, deep, half[2] + CLEARANCE - NOISE)
-            steady = (
-                ground < z + slack - NOISE and heights_in_box(solids, 0, middle, room, yaw, stack, polygon)[1] < z - 1
-            )
+            even = ground < z + slack - NOISE
+            steady = even and heights_in_box(solids, 0, middle, room, yaw, stack, polygon)[1] < z - 1
             for across, along in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
                 u, v = across * _STANCE * half[0], along * _STANCE * half[1]
                 foot = x + u * np.cos(yaw) - v * np.sin(yaw), y + u * np.sin(yaw) + v * np.cos(yaw), ground
@@ -194,7 +202,8 @@ def _fulfil(region: Region, meshes: list[ConnectedMesh], stands: np.ndarray, car
             distances, on = contacts(term.anchor)
             return on if term.predicate == "on" else distances <= term.limit
         angles = Columns([*meshes, space.mesh(term.anchor)], threads=1).angles(term.axis, new, np.array([len(new)]))
-        return angles[:, 0, int(INDEX[term.predicate] == term.axis.against)] <= term.limit
+        along, against = angles[:, 0].T
+        return (against if INDEX[term.predicate] == term.axis.against else along) <= term.limit
 
     def test(term: Term, rows: np.ndarray, negated: bool) -> np.ndarray:
         in_room = negated or term.room is None or term.room.holds(stands[rows, :3], 0)
@@ -205,15 +214,14 @@ def _fulfil(region: Region, meshes: list[ConnectedMesh], stands: np.ndarray, car
     return good
 
 
-def _pose(space: Space, item: SceneObject, own_frame: Frame, base: np.ndarray, stand: np.ndarray, carrier: int) -> Pose:
+def _pose(space: CentredScene, item: SceneObject, own_frame: Frame, stand: np.ndarray, carrier: int) -> Pose:
     frame, turn = space.scene.frame, rotation(2, stand[3])
-    shift = stand[:3] + space.origin - turn @ base
+    shift = stand[:3] + space.origin - turn @ _base(item)
     transform = np.eye(4)
     transform[:3, :3] = frame.to_file(own_frame.to_scene(np.eye(3)) @ turn.T).T
     transform[:3, 3] = frame.to_file(shift)
     front = None if item.front is None else turn @ item.front
     placed = replace(item, vertices=item.vertices @ turn.T + shift, front=front)
     x, y, z = space.in_file(stand[:3]).tolist()
-    return Pose(
-        (x, y, z), float(np.degrees(stand[3]).round(6) % 360), transform, space.scene.objects[carrier].name, placed
-    )
+    yaw = float(np.degrees(stand[3]).round(6) % 360)
+    return Pose((x, y, z), yaw, transform, space.scene.objects[carrier].name, placed)

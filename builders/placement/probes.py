@@ -23,38 +23,36 @@ def steepness_at(
     Points tend to follow their neighbours, so each search starts from the strip that won the last one.
     """
     _, tags, boxes, nodes, _ = forest
-    stack, ceilings = np.empty(STACK, np.int64), np.empty(STACK)
+    stack, bounds = np.empty(STACK, np.int64), np.empty(STACK)
     found, winner = np.zeros(len(points)), -1
     for index in range(len(points)):
         given = point_at(points, index)
         point = dot(given, point_at(axes, 0)), dot(given, point_at(axes, 1)), dot(given, point_at(axes, 2)) + forward
-        stack[0], ceilings[0], depth = back, _steepness_ceiling(boxes, nodes, tags, back, point), 1
+        stack[0], bounds[0], depth = back, _steepness_bound(boxes, nodes, tags, back, point), 1
         if winner >= 0:
-            stack[1], ceilings[1], depth = winner, _steepness_ceiling(boxes, nodes, tags, winner, point), 2
+            stack[1], bounds[1], depth = winner, _steepness_bound(boxes, nodes, tags, winner, point), 2
         best, needed = 0.0, least
         while depth and best < enough:
             depth -= 1
             node = stack[depth]
-            if ceilings[depth] <= needed:
+            if bounds[depth] <= needed:
                 continue
             if is_leaf(nodes, node):
-                best, needed, winner = ceilings[depth], worth_finding(ceilings[depth]), node
+                best, needed, winner = bounds[depth], worth_finding(bounds[depth]), node
                 continue
             first, second = children(forest, node)
-            lesser, greater = (
-                _steepness_ceiling(boxes, nodes, tags, first, point),
-                _steepness_ceiling(boxes, nodes, tags, second, point),
-            )
+            lesser = _steepness_bound(boxes, nodes, tags, first, point)
+            greater = _steepness_bound(boxes, nodes, tags, second, point)
             if lesser > greater:
                 first, second, lesser, greater = second, first, greater, lesser
-            stack[depth], stack[depth + 1], ceilings[depth], ceilings[depth + 1] = first, second, lesser, greater
+            stack[depth], stack[depth + 1], bounds[depth], bounds[depth + 1] = first, second, lesser, greater
             depth += 2
         found[index] = best
     return found
 
 
 @inner
-def _steepness_ceiling(boxes: np.ndarray, nodes: np.ndarray, tags: np.ndarray, node: int, point: Point) -> float:
+def _steepness_bound(boxes: np.ndarray, nodes: np.ndarray, tags: np.ndarray, node: int, point: Point) -> float:
     """No steepness from a node to the point is greater than this. For a leaf it is exact."""
     upward = _outside(boxes, node, point, 1)
     if is_leaf(nodes, node):

@@ -1,22 +1,23 @@
 """Regions: the free space in which a new object would fulfil a request."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from copasg_builders.geometry.resolution import PITCH
+from copasg_builders.placement.centred_scene import CentredScene
 from copasg_builders.placement.farthest_points import farthest_points
-from copasg_builders.placement.sets import Combination, PointSet, Term, is_layer, reaches
+from copasg_builders.placement.sets import Combination, PointSet, Term, is_layer, reaches, wanted_terms
+from copasg_builders.scene import SceneObject
 from copasg_builders.shapes import halved
+from copasg_datasets.drawing.notebooks import jpeg_of
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import TOUCHING_DISTANCE
-
-if TYPE_CHECKING:
-    from copasg_builders.placement.space import Space
 
 _ENOUGH_HITS, _MOST_SAMPLES, _BATCH = 25_000, 1_500_000, 40_000
 _MESH_VOXELS = 400_000
@@ -28,17 +29,14 @@ _STRIDE = 1.2207440846057596 ** -np.arange(1.0, 4.0)
 class Region:
     """Combine regions with `&`, `|` and `-`. Points are in the axes and unit of the scene's file."""
 
-    space: "Space"
+    space: CentredScene
     points_set: PointSet
 
     def __repr__(self) -> str:
         return f"Region({self.points_set.text})"
 
     def _repr_jpeg_(self) -> bytes:
-        from copasg_builders.placement.top_view import draw_region
-        from copasg_datasets.drawing.notebooks import jpeg_of
-
-        return jpeg_of(draw_region(self))
+        return jpeg_of(self.picture())
 
     def __or__(self, other: "Region") -> "Region":
         return self._combined("|", other)
@@ -80,6 +78,13 @@ class Region:
         voxels = np.concatenate([np.zeros((0, 3), int), *self.voxels(edge)]) // edge
         corners, faces = _skin(voxels)
         return self.space.in_file(self.space.lattice.corner + corners * edge * PITCH), faces
+
+    def picture(self, placed: Sequence[SceneObject] = (), width: int = 960, height: int = 720) -> Image.Image:
+        """The region in its scene, from above, with new objects that are `placed` there."""
+        from copasg_builders.placement.top_view import draw_top_view  # Most requests need no renderer.
+
+        anchors = [term.anchor for term in wanted_terms(self.points_set)]
+        return draw_top_view(self.space.scene, self.mesh(), anchors, placed, width, height)
 
     def why_empty(self) -> str | None:
         """A sentence that names the term that emptied the region, or None if it is not empty."""

@@ -50,7 +50,7 @@ class Piece:
 
 def pieces(scene: Scene) -> list[Piece]:
     """The objects without the roof. Those of a scene that has no looks get the colours of their masks."""
-    objects, origin, found = opened(scene), scene.bounds.mean(axis=0), []
+    objects, origin, found = opened(scene), scene.centre, []
     shell, (bottom, top) = _shell(objects, scene.bounds), scene.bounds[:, 2]
     share = MOST_TRIANGLES / sum(len(item.faces) for item in objects.values())
     is_plain = not any(_has_looks(item.appearance) for item in objects.values())
@@ -71,7 +71,7 @@ def first_look(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     # Empty rooms have lamps and doors too.
     low = [item for item in scene.objects if item.bounds[0, 2] < scene.bounds[:, 2].mean()]
     furniture = [item for item in low if not is_structure(item.label) and item.label.lower() not in _IN_A_WALL]
-    corners = np.concatenate([item.bounds for item in furniture or scene.objects]) - scene.bounds.mean(axis=0)
+    corners = np.concatenate([item.bounds for item in furniture or scene.objects]) - scene.centre
     target = (corners.min(axis=0) + corners.max(axis=0)) / 2
     # Opposite to where most things are, we see their fronts.
     camera = camera_over(corners, 2 * target - corners.mean(axis=0), 1, 1, _ELEVATION)
@@ -80,7 +80,7 @@ def first_look(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
 
 def camera_of_look(scene: Scene, eye: np.ndarray, target: np.ndarray) -> Camera:
     """The camera of a 3D view, in the scene's own coordinates."""
-    origin = scene.bounds.mean(axis=0)
+    origin = scene.centre
     return Camera.looking_at(origin + eye, origin + target, FOV)
 
 
@@ -132,9 +132,8 @@ def _colored(item: SceneObject) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         material, mine = look.materials[index], materials == index
         linear[mine] *= material.color
         if (texture := material.texture) is not None:
-            linear[mine] *= (
-                _blurred_texels(texture, None if look.uvs is None else look.uvs[source[mine]]) / 255
-            ) ** _GAMMA
+            uvs = None if look.uvs is None else look.uvs[source[mine]]
+            linear[mine] *= (_blurred_texels(texture, uvs) / 255) ** _GAMMA
     colors = (255 * linear.clip(0, 1) ** (1 / _GAMMA)).astype(np.uint8)
     return item.vertices[source], colors, faces.reshape(-1, 3)
 

@@ -13,21 +13,19 @@ from numpy.typing import ArrayLike
 
 from copasg_builders.geometry.caster import Caster
 from copasg_builders.geometry.directions import VERTICAL, Axis, object_axes, view_axes
-from copasg_builders.geometry.meshes import ConnectedMesh, connect
-from copasg_builders.geometry.solids import Solids, solids_of
+from copasg_builders.geometry.meshes import ConnectedMesh
 from copasg_builders.limits import check_limits
+from copasg_builders.placement.centred_scene import CentredScene
 from copasg_builders.placement.fields import AngleField, DistanceField, Field, OnField, SightField, TouchingField
-from copasg_builders.placement.free_space import FreeSpace
-from copasg_builders.placement.lattice import Lattice
 from copasg_builders.placement.regions import Region
 from copasg_builders.placement.sets import Combination, Enclosure, Term
 from copasg_builders.scene import Scene
 from copasg_builders.sources.files import read_scene
 from copasg_builders.sources.json_checks import closest
-from copasg_datasets.camera import UP, Camera
-from copasg_datasets.classes import is_structure
+from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
-from copasg_datasets.predicates import INDEX, KINDS, NEEDS_CAMERA, NEEDS_FRONT, TOUCHING_DISTANCE, Thresholds, index_of
+from copasg_datasets.objects import called
+from copasg_datasets.predicates import INDEX, KINDS, NEEDS_CAMERA, NEEDS_FRONT, Thresholds, index_of
 
 _UNDIRECTED: dict[str, Callable[[ConnectedMesh], Field]] = {
     "next_to": DistanceField,
@@ -40,7 +38,7 @@ _ROOM_MARGIN = 0.05
 and to those that it reaches well into, as a floor under several rooms does."""
 
 
-class Space:
+class Space(CentredScene):
     """The proto-relations of a scene, of a scene file, or of a row of the config `scenes`.
 
     Points and cameras are in the axes and unit of the scene's file. One thread at a time may use a space.
@@ -54,10 +52,8 @@ class Space:
 
             scene = scene_from_row(scene)
         check_limits(scene)
-        self.scene, self.origin = scene, scene.bounds.mean(axis=0)
-        low, high = scene.bounds - self.origin
-        self.lattice = Lattice.around(low, high + UP * TOUCHING_DISTANCE)
-        self.mesh, self._room_of = cache(self._mesh), cache(self._room)
+        super().__init__(scene)
+        self._room_of = cache(self._room)
 
     def proto(
         self, predicate: str, anchor: int | str, camera: Camera | None = None, line_of_sight: bool = False
@@ -78,42 +74,14 @@ class Space:
             terms.append(Term(id_, predicate, axis, field, np.inf, self._room_of(id_), "", box))
         return ProtoRelation(self, predicate, anchor, tuple(terms))
 
-    def centred(self, points: ArrayLike) -> np.ndarray:
-        """(..., 3) points of the file as (P, 3) metres from the scene's middle, with +Z up."""
-        if np.shape(points)[-1:] != (3,) or not np.isfinite(points).all():
-            raise InputError(f"Points must be finite, with the shape (..., 3), not {np.shape(points)}.")
-        return np.ascontiguousarray(self.scene.frame.to_scene(points).reshape(-1, 3) - self.origin)
-
-    def in_file(self, centred: np.ndarray) -> np.ndarray:
-        return self.scene.frame.to_file(centred + self.origin)
-
-    @cached_property
-    def solids(self) -> Solids:
-        """One tree over every triangle."""
-        return solids_of([self.mesh(id_) for id_ in range(len(self.scene.objects))], merged=True)
-
-    @cached_property
-    def free_space(self) -> FreeSpace:
-        boxes = np.array([item.bounds for item in self.scene.objects]) - self.origin
-        return FreeSpace(self.solids, boxes, np.array([is_structure(item.label) for item in self.scene.objects]))
-
     @cached_property
     def _caster(self) -> Caster:
         return Caster(self.scene)
 
-    def _mesh(self, id_: int) -> ConnectedMesh:
-        return connect(self.scene.objects[id_].vertices, self.scene.objects[id_].faces, self.origin)
-
     def _anchors(self, wanted: int | str, needs_front: bool) -> list[int]:
         objects = self.scene.objects
-        if isinstance(wanted, str):
-            # An exact name wins, unless it is also a label: that means every object that has it.
-            exact = [id_ for id_, item in enumerate(objects) if wanted in (item.name, item.label)]
-            spellings = [(item.name.casefold(), item.label.casefold()) for item in objects]
-            ids = exact or [id_ for id_, spelt in enumerate(spellings) if wanted.strip().casefold() in spelt]
-        else:
-            ids = [wanted] if 0 <= wanted < len(objects) else []
-        if not ids:
+        ids = called(objects, wanted) if isinstance(wanted, str) else [wanted]
+        if not ids or not 0 <= ids[0] < len(objects):
             known = dict.fromkeys(text for item in objects for text in (item.name, item.label))
             raise InputError(f"No object is called {wanted!r}. The closest: {closest(str(wanted), known, 5)}.")
         facing = [id_ for id_ in ids if objects[id_].front is not None]
@@ -141,26 +109,19 @@ class Space:
         if not self.scene.rooms:
             return None
         x, y, z = self.scene.objects[id_].bounds.mean(axis=0) - self.origin
+        shift, lift, middle = self.origin[:2], self.origin[2], shapely.Point(x, y)
         rooms = [
-            Enclosure(
-                shapely.Polygon(room.outline - self.origin[:2]),
-                *np.subtract((room.floor, room.ceiling), self.origin[2]),
-            )
+            Enclosure(shapely.Polygon(room.outline - shift), room.floor - lift, room.ceiling - lift)
             for room in self.scene.rooms
         ]
-        away = np.array(
-            [np.hypot(r.outline.distance(shapely.Point(x, y)), max(r.floor - z, z - r.ceiling, 0)) for r in rooms]
-        )
+        away = [np.hypot(room.outline.distance(middle), max(room.floor - z, z - room.ceiling, 0)) for room in rooms]
         footprint = shapely.LineString(np.tile(self.mesh(id_).points[:, :2], (2, 1))).convex_hull.buffer(_ROOM_MARGIN)
-        mine = [
-            room
-            for room, distance in zip(rooms, away)
-            if distance <= away.min() + _ROOM_MARGIN
-            or (
-                room.floor - 0.2 <= z <= room.ceiling + 0.2
-                and room.outline.intersection(footprint).area > min(footprint.area / 10, room.outline.area / 2)
-            )
-        ]
+        mine = []
+        for room, distance in zip(rooms, away):
+            level = room.floor - 0.2 <= z <= room.ceiling + 0.2
+            enough = min(footprint.area / 10, room.outline.area / 2)
+            if distance <= min(away) + _ROOM_MARGIN or (level and room.outline.intersection(footprint).area > enough):
+                mine.append(room)
         outline = shapely.union_all([room.outline for room in mine])
         return Enclosure(outline, min(room.floor for room in mine), max(room.ceiling for room in mine))
 

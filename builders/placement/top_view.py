@@ -7,13 +7,12 @@ import numpy as np
 from PIL import Image
 
 from copasg_builders.appearance import Appearance, Material
+from copasg_builders.backdrops import box_around
 from copasg_builders.geometry.caster import Caster
 from copasg_builders.geometry.support import level_faces
-from copasg_builders.placement.poses import Pose
-from copasg_builders.placement.regions import Region
-from copasg_builders.placement.sets import wanted_terms
 from copasg_builders.rendering.renderer import Renderer
 from copasg_builders.scene import Scene, SceneObject
+from copasg_builders.shapes import PlainMesh
 from copasg_datasets.camera import Camera
 
 REGION_COLOR = np.array([255, 45, 60])
@@ -21,15 +20,15 @@ _POSE_LOOK = Appearance((Material(color=(0.02, 0.25, 0.9)),))
 FOV, _ELEVATION = 40.0, np.radians(55)
 
 
-def draw_region(region: Region, poses: Sequence[Pose] = (), width: int = 960, height: int = 720) -> Image.Image:
-    """The region in red, fainter where something hides it, and objects at `poses` in blue."""
-    scene = region.space.scene
-    vertices, faces = region.mesh()
-    anchors = sorted((scene.objects[term.anchor].bounds for term in wanted_terms(region.points_set)), key=np.ptp)
+def draw_top_view(
+    scene: Scene, region: PlainMesh, anchors: list[int], placed: Sequence[SceneObject], width: int, height: int
+) -> Image.Image:
+    """Frames the mesh of a `region`, given in the file's coordinates, or the ids `anchors` if that is empty."""
+    vertices, faces = region
     marked = [SceneObject("region", "region", scene.frame.to_scene(vertices), faces)] if len(faces) else []
-    focus = np.concatenate([item.bounds for item in marked] or anchors)
-    camera = camera_over(focus, scene.bounds.mean(axis=0), width, height)
-    placed = [replace(pose.placed, appearance=_POSE_LOOK) for pose in poses]
+    focus = marked[0].bounds if marked else box_around(scene.boxes[anchors])
+    camera = camera_over(focus, scene.centre, width, height)
+    placed = [replace(item, appearance=_POSE_LOOK) for item in placed]
     view = Renderer(Caster(Scene((*opened(scene).values(), *placed), sky=(1.0, 1.0, 1.0)))).render(camera)
     image = view.image.astype(float)
     if marked:

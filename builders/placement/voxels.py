@@ -8,8 +8,10 @@ from math import floor
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
-from copasg_builders.compiled import inner, kernel, unsigned
+from copasg_builders.compiled import inner, kernel
 from copasg_builders.geometry.clipping import clip, load_polygon, misses, new_polygon
 from copasg_builders.geometry.solids import Solids
 from copasg_builders.geometry.trees import STACK, children, is_leaf
@@ -51,35 +53,59 @@ class Spaces:
         self.corner, self.pitch = corner, pitch
         # Runs along the last axis are the unit of work, so the longest axis goes there.
         self._order = np.argsort(shape)
-        self._states = np.zeros(shape[self._order], np.uint8)
+        # A last barrier in each line and plane keeps voxels from being neighbours across its end, once flattened.
+        self._states = np.zeros(np.add(shape[self._order], (0, 1, 1)), np.uint8)
         half = shape * pitch / 2
         faces = _faces_in(solids, tuple(corner + half), tuple(half))
         _mark_barriers(solids, faces, corner, pitch, self._order, self._states)
-        self._runs = _runs(self._states)
-        self._spaces = _join_runs(self._runs, self._states.shape[1])
+        self._states[:, -1] = self._states[:, :, -1] = _BARRIER
+        self._starts, self._ends, self._spaces = _labelled_runs(self._states)
 
     def at(self, points: np.ndarray) -> np.ndarray:
         """The distinct spaces that hold any of the points."""
         voxels = ((points - self.corner) // self.pitch).astype(int)[:, self._order]
         voxels = voxels[((voxels >= 0) & (voxels < self._states.shape)).all(axis=1)]
-        voxels = voxels[self._states[tuple(voxels.T)] != _BARRIER]
-        starts, places = (np.ravel_multi_index(rows.T, self._states.shape) for rows in (self._runs[:, :3], voxels))
-        return np.unique(self._spaces[np.searchsorted(starts, places, side="right") - 1])
+        places = np.ravel_multi_index(voxels.T, self._states.shape)
+        places = places[self._states.take(places) != _BARRIER]
+        return np.unique(self._spaces[np.searchsorted(self._starts, places, side="right") - 1])
 
     def volumes(self) -> np.ndarray:
         """Cubic metres, by the number of the space."""
-        return np.bincount(self._spaces, self._runs[:, 3] - self._runs[:, 2]) * self.pitch**3
+        return np.bincount(self._spaces, self._ends - self._starts) * self.pitch**3
 
     def box(self, space: int) -> np.ndarray:
         """(2, 3): the lowest and highest corner of a space."""
-        runs = self._runs[self._spaces == space]
-        voxels = np.array([runs[:, :3].min(axis=0), runs[:, [0, 1, 3]].max(axis=0) + np.array([1, 1, 0])])
-        return self.corner + voxels[:, np.argsort(self._order)] * self.pitch
+        mine = self._spaces == space
+        voxels = np.array(np.unravel_index(np.r_[self._starts[mine], self._ends[mine] - 1], self._states.shape))
+        box = np.array([voxels.min(axis=1), voxels.max(axis=1) + 1])
+        return self.corner + box[:, np.argsort(self._order)] * self.pitch
 
     def opened(self, spaces: np.ndarray) -> Grid:
         """The grid in which these spaces are open."""
-        _open_runs(self._states, self._runs[np.isin(self._spaces, spaces)])
-        return Grid(self._states.transpose(np.argsort(self._order)), self.corner, self.pitch)
+        chosen = np.isin(self._spaces, spaces)
+        _open_runs(self._states.ravel(), self._starts[chosen], self._ends[chosen])
+        return Grid(self._states[:, :-1, :-1].transpose(np.argsort(self._order)), self.corner, self.pitch)
+
+
+def _labelled_runs(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The (R,) starts and ends of the stretches without a barrier in the flattened grid, and the space of each.
+
+    If runs of neighbouring lines overlap, one is the first that the other overlaps there. So four links a run connect
+    them all, and labelling those is several times faster than labelling voxels with `scipy.ndimage.label`.
+    """
+    states = grid.ravel()
+    changes = np.flatnonzero(states[1:] != states[:-1]) + 1
+    if states[0] != _BARRIER:
+        changes = np.r_[0, changes]
+    starts, ends = changes[::2].copy(), changes[1::2].copy()
+    runs, (plane, line, _) = np.arange(len(starts)), grid.strides
+    links = np.empty((len(runs), 4), np.int32)
+    for side, step in enumerate((-plane, -line, line, plane)):
+        first = np.searchsorted(ends, starts + step, side="right")
+        links[:, side] = np.where(np.append(starts, np.inf)[first] < ends + step, first, runs)
+    rows = np.arange(0, links.size + 1, 4, dtype=np.int32)
+    graph = csr_array((np.ones(links.size), links.ravel(), rows), shape=(len(runs), len(runs)))
+    return starts, ends, connected_components(graph, directed=False)[1]
 
 
 @kernel
@@ -94,9 +120,8 @@ def _faces_in(solids: Solids, centre: Point, half: Point) -> np.ndarray:
         if misses(forest.boxes, node, centre, half):
             continue
         for axis in range(3):
-            within &= (
-                max(centre[axis] - forest.boxes[node, axis], forest.boxes[node, axis + 3] - centre[axis]) <= half[axis]
-            )
+            reach = max(centre[axis] - forest.boxes[node, axis], forest.boxes[node, axis + 3] - centre[axis])
+            within &= reach <= half[axis]
         if within or is_leaf(forest.nodes, node):
             for item in range(forest.nodes[node, 0], forest.nodes[node, 1]):
                 found[count], count = forest.tags[item], count + 1
@@ -119,12 +144,9 @@ def _mark_barriers(
     """Mark the voxels that `faces` touch, in a grid with the axes `order`. Each is scanned across the axis it faces."""
     polygon, low, high = new_polygon(), np.empty(3, np.int64), np.empty(3, np.int64)
     for face in faces:
-        a, b, c = triangle_at(solids.points, solids.faces, face)
-        a, b, c = (
-            _in_voxels(a, corner, pitch, order),
-            _in_voxels(b, corner, pitch, order),
-            _in_voxels(c, corner, pitch, order),
-        )
+        a = _in_voxels(point_at(solids.points, solids.faces[face, 0]), corner, pitch, order)
+        b = _in_voxels(point_at(solids.points, solids.faces[face, 1]), corner, pitch, order)
+        c = _in_voxels(point_at(solids.points, solids.faces[face, 2]), corner, pitch, order)
         for axis in range(3):
             low[axis], high[axis] = floor(min(a[axis], b[axis], c[axis])), floor(max(a[axis], b[axis], c[axis]))
         if (high[0] > low[0]) + (high[1] > low[1]) + (high[2] > low[2]) <= 1:
@@ -158,68 +180,15 @@ def _mark_box(grid: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
 
 
 @kernel
-def _runs(grid: np.ndarray) -> np.ndarray:
-    """(R, 4) the stretches without a barrier, in order: two indices, and a start and end along the last axis."""
-    total = 0
-    for i in range(grid.shape[0]):
-        for j in range(grid.shape[1]):
-            line = grid[i, j]
-            for k in range(unsigned(len(line) - 1)):
-                total += line[k] > line[k + unsigned(1)]
-    runs, count = np.empty((total + grid.shape[0] * grid.shape[1], 4), np.int32), 0
-    for i in range(grid.shape[0]):
-        for j in range(grid.shape[1]):
-            line, k = grid[i, j], unsigned(0)
-            while k < len(line):
-                start = k
-                while k < len(line) and line[k] == _SHUT:
-                    k += unsigned(1)
-                if k > start:
-                    runs[count, 0], runs[count, 1], runs[count, 2], runs[count, 3] = i, j, start, k
-                    count += 1
-                k += unsigned(1)
-    return runs[:count]
-
-
-@kernel
-def _join_runs(runs: np.ndarray, lines: int) -> np.ndarray:
-    """(R,) the first run of the connected space that each run is in, by union and find."""
-    parents = np.arange(len(runs))
-    for step in (1, lines):
-        other = 0
-        for run in range(len(runs)):
-            if step == 1 and runs[run, 1] == 0:
-                continue
-            line = runs[run, 0] * lines + runs[run, 1] - step
-            while (runs[other, 0] * lines + runs[other, 1], runs[other, 3]) <= (line, runs[run, 2]):
-                other += 1
-            neighbour = other
-            while runs[neighbour, 0] * lines + runs[neighbour, 1] == line and runs[neighbour, 2] < runs[run, 3]:
-                a, b = _root(parents, run), _root(parents, neighbour)
-                parents[max(a, b)] = min(a, b)
-                neighbour += 1
-    for run in range(len(runs)):
-        parents[run] = parents[parents[run]]
-    return parents
-
-
-@inner
-def _root(parents: np.ndarray, run: int) -> int:
-    while parents[run] != run:
-        parents[run] = parents[parents[run]]
-        run = parents[run]
-    return run
-
-
-@kernel
-def _open_runs(grid: np.ndarray, runs: np.ndarray) -> None:
-    for run in range(len(runs)):
-        grid[runs[run, 0], runs[run, 1], runs[run, 2] : runs[run, 3]] = _OPEN
+def _open_runs(states: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
+    for start, end in zip(starts, ends):
+        states[start:end] = _OPEN
 
 
 @kernel
 def _free(grid: np.ndarray, solids: Solids, points: np.ndarray, corner: np.ndarray, pitch: float) -> np.ndarray:
     free, stack = np.zeros(len(points), np.bool_), np.empty(STACK, np.int64)
+    start = corner[0], corner[1], corner[2]
     for index in range(len(points)):
         x, y, z = point = point_at(points, index)
         i, j, k = int((x - corner[0]) / pitch), int((y - corner[1]) / pitch), int((z - corner[2]) / pitch)
@@ -229,9 +198,7 @@ def _free(grid: np.ndarray, solids: Solids, points: np.ndarray, corner: np.ndarr
                 break
             voxel = i + _NEARBY[step, 0], j + _NEARBY[step, 1], k + _NEARBY[step, 2]
             if grid[voxel] == _OPEN:
-                middle = moved(
-                    (corner[0], corner[1], corner[2]), (voxel[0] + 0.5, voxel[1] + 0.5, voxel[2] + 0.5), pitch
-                )
+                middle = moved(start, (voxel[0] + 0.5, voxel[1] + 0.5, voxel[2] + 0.5), pitch)
                 free[index], glances = not _blocked(solids, point, middle, stack), glances - 1
     return free
 

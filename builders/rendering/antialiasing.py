@@ -1,9 +1,9 @@
 """Smooth the staircases that one ray per pixel leaves along edges."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
 
-from copasg_builders.compiled import inner, kernel
+from copasg_builders.compiled import inner, kernel, unsigned
 
 CONTRAST = 10
 REACH = 8
@@ -55,8 +55,7 @@ def speckled_pixels(image: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """
     counts = _count_specks(image, faces)
     # Moiré comes in bands, and the tiles between them need the rays as much.
-    padded = np.pad(counts, 1)
-    crowds = sliding_window_view(padded, (3, 3)).sum(axis=(2, 3)).ravel()
+    crowds = ndimage.convolve(counts, np.ones((3, 3)), mode="constant").ravel()
     tiles = np.argsort(-crowds, kind="stable")[: len(crowds) // 12]
     tops, lefts = np.divmod(tiles[crowds[tiles] >= 2 * TILE], counts.shape[1])
     rows, columns = tops[:, None, None] * TILE + np.arange(TILE)[:, None], lefts[:, None, None] * TILE + np.arange(TILE)
@@ -83,7 +82,7 @@ def _count_specks(image: np.ndarray, faces: np.ndarray) -> np.ndarray:
 def _difference(colors: np.ndarray, first: int, second: int) -> int:
     total = np.int64(0)
     for channel in range(3):
-        total += abs(np.int64(colors[np.uint64(first), channel]) - np.int64(colors[np.uint64(second), channel]))
+        total += abs(np.int64(colors[unsigned(first), channel]) - np.int64(colors[unsigned(second), channel]))
     return int(total) // 3
 
 

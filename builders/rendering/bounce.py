@@ -13,7 +13,6 @@ from copasg_builders.geometry.caster import Caster, Hits
 from copasg_builders.geometry.vectors import dot, moved, read, scaled, tangents, tinted, unit, write
 from copasg_builders.rendering.interleaving import pattern
 from copasg_builders.rendering.lights import POWER, sky_color, sky_of
-from copasg_builders.rendering.normals import find_slot
 from copasg_builders.rendering.shadows import direct_shares, strongest_lights
 from copasg_builders.rendering.surfaces import (
     DISTANCE,
@@ -45,6 +44,9 @@ BRIGHTEST = 12.0
 # Stands in for the bounces that are cut off, and keeps a room without any light from being black.
 FILL, DARKNESS = 0.07, 1e-3
 
+CellTable = tuple[np.ndarray, np.ndarray, float]
+"""The keys of a hash table of cells, the (3,) eye that they lie around, and the nearest ones' size in metres."""
+
 
 def gather(
     caster: Caster,
@@ -66,19 +68,13 @@ def gather(
     hits = caster.cast_centred(rays)
     distances = samples[::7, DISTANCE][samples[::7, MATERIAL] >= 0]
     cell_size = max(float(np.median(distances)) / 10, 1e-9) if len(distances) else 1.0
-    keys = np.zeros(1 << CELL_BITS, np.int64)
-
-    def landings(rays: np.ndarray, hits: Hits) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        met = hits.objects, hits.faces, hits.distances, hits.normals
-        return _landings(surfaces, windows, rays, *met, sky, eye, cell_size, keys)
-
-    cells, albedos, glows = landings(rays, hits)
+    table = np.zeros(1 << CELL_BITS, np.int64), eye, cell_size
+    cells, albedos, glows = _landings(surfaces, windows, rays, hits, sky, table)
     landed = np.flatnonzero(cells[:, 0] >= 0)
     # An irregular choice, since any fixed step would keep picking the same directions of the pattern.
     count = min(SCOUTS, len(landed))
-    chosen = landed[
-        ((np.arange(count) + np.random.default_rng(0).random(count)) * len(landed) / max(count, 1)).astype(int)
-    ]
+    places = (np.arange(count) + np.random.default_rng(0).random(count)) * len(landed) / max(count, 1)
+    chosen = landed[places.astype(int)]
     # The scouts of one cell go in a row, so their rays spread evenly and share the work of tracing.
     chosen = chosen[np.lexsort(cells[chosen].T)]
     scouts = describe(surfaces, rays[chosen], hits.at(chosen), 0.0)
@@ -87,7 +83,8 @@ def gather(
     for number, power in enumerate(lights[:, POWER : POWER + 3]):
         direct += np.outer(direct_shares(opaque, lights, number, scouts), power)
     onward = _onward_rays(scouts)
-    light = _settle(cells[chosen], direct, *landings(onward, caster.cast_centred(onward)))
+    further = _landings(surfaces, windows, onward, caster.cast_centred(onward), sky, table)
+    light = _settle(cells[chosen], direct, *further)
     return _collect(owners, cells, albedos, glows, hits.distances, light, samples, cell_size)
 
 
@@ -120,12 +117,9 @@ def _gathering_rays(samples: np.ndarray, materials: np.ndarray, width: int) -> t
                 if ray < RAYS:
                     direction = _scattered(normal, flat, PATTERN[top, left, ray, 2], PATTERN[top, left, ray, 3])
                 else:
-                    blur = 1.3 * materials[material, ROUGHNESS] ** 2
+                    blur = min(1.3 * materials[material, ROUGHNESS] ** 2, 0.4)
                     x, y = GLOSS_PATTERN[top % 4, left % 4, 0, 2], GLOSS_PATTERN[top % 4, left % 4, 0, 3]
-                    facet, heading = (
-                        _scattered(normal, flat, min(blur, 0.4) * x, min(blur, 0.4) * y),
-                        read(samples, index, HEADING),
-                    )
+                    facet, heading = _scattered(normal, flat, blur * x, blur * y), read(samples, index, HEADING)
                     direction = _above(moved(heading, facet, -2 * dot(heading, facet)), flat)
                 write(rays, count, 0, lifted(samples, index, 1.0))
                 write(rays, count, 3, direction)
@@ -153,23 +147,15 @@ def _onward_rays(scouts: np.ndarray) -> np.ndarray:
 
 @kernel
 def _landings(
-    surfaces: Surfaces,
-    windows: np.ndarray,
-    rays: np.ndarray,
-    objects: np.ndarray,
-    hit_faces: np.ndarray,
-    distances: np.ndarray,
-    normals: np.ndarray,
-    sky: Vector,
-    eye: np.ndarray,
-    cell_size: float,
-    keys: np.ndarray,
+    surfaces: Surfaces, windows: np.ndarray, rays: np.ndarray, hits: Hits, sky: Vector, table: CellTable
 ) -> tuple:
     """For each ray: its (2,) small and large cell, or -1; the (3,) albedo there; and the (3,) light that is emitted.
 
     A window gives nothing here, because it is one of the lights.
     """
     first_faces, _, faces, _, _, colors, face_materials, materials, _, _ = surfaces
+    objects, distances, hit_faces, _, normals = hits
+    keys, eye, cell_size = table
     cells = np.full((len(rays), 2), -1, np.int32)
     albedos, glows = np.zeros((len(rays), 3), np.float32), np.zeros((len(rays), 3), np.float32)
     parents = np.full(len(keys), -1, np.int32)
@@ -196,14 +182,24 @@ def _landings(
         x, y, z = int(offset[0] + 32.37), int(offset[1] + 32.37), int(offset[2] + 32.37)
         kind = (level * 8 + side) * 2
         if used < len(keys) // 2:
-            cell = find_slot(keys, (kind << 21 | x << 14 | y << 7 | z) + 1)
+            cell = _find_slot(keys, (kind << 21 | x << 14 | y << 7 | z) + 1)
             if parents[cell] < 0:
-                parents[cell] = find_slot(keys, ((kind + 1) << 21 | x // 4 << 14 | y // 4 << 7 | z // 4) + 1)
+                parents[cell] = _find_slot(keys, ((kind + 1) << 21 | x // 4 << 14 | y // 4 << 7 | z // 4) + 1)
                 used += 2
             cells[index, 0], cells[index, 1] = cell, parents[cell]
         else:
-            cells[index, 0] = cells[index, 1] = find_slot(keys, -1)
+            cells[index, 0] = cells[index, 1] = _find_slot(keys, -1)
     return cells, albedos, glows
+
+
+@inner
+def _find_slot(keys: np.ndarray, key: int) -> int:
+    """The place of a non-zero key in a hash table, which it claims if new. The size is a power of two, with room."""
+    slot = (key * 0x2545F4914F6CDD1D >> 32) & (len(keys) - 1)
+    while keys[slot] != key and keys[slot] != 0:
+        slot = (slot + 1) & (len(keys) - 1)
+    keys[slot] = key
+    return slot
 
 
 @inner
@@ -212,6 +208,11 @@ def _side(normal: Vector) -> int:
     if z * 1.02 > max(x, y):
         return 4 + (normal[2] > 0)
     return 2 + (normal[1] > 0) if y * 1.02 > x else 0 + (normal[0] > 0)
+
+
+@inner
+def _add(table: np.ndarray, row: int, color: Vector, times: float) -> None:
+    write(table, row, 0, moved(read(table, row, 0), color, times))
 
 
 @inner
@@ -245,12 +246,11 @@ def _settle(
             light[cell, :] = 0
         light[-1, :] = 0
         for index in range(len(homes)):
+            value = read(values, index, 0)
             for cell in (homes[index, 0], homes[index, 1]):
-                write(light, cell, 0, moved(read(light, cell, 0), read(values, index, 0), 1.0))
+                _add(light, cell, value, 1.0)
                 light[cell, 3] += 1
-            write(
-                light, len(light) - 1, 0, moved(read(light, len(light) - 1, 0), read(values, index, 0), 1 / len(homes))
-            )
+            _add(light, len(light) - 1, value, 1 / len(homes))
     return light
 
 
@@ -269,12 +269,7 @@ def _collect(
     total = 0.0
     for index in range(len(owners)):
         if cells[index, 0] >= 0:
-            write(
-                glows,
-                index,
-                0,
-                moved(read(glows, index, 0), tinted(read(albedos, index, 0), _pooled(light, cells, index)), 1.0),
-            )
+            _add(glows, index, tinted(read(albedos, index, 0), _pooled(light, cells, index)), 1.0)
         total += glows[index, 0] + glows[index, 1] + glows[index, 2]
     limit = BRIGHTEST * total / max(len(owners), 1)
     diffuse, details = np.zeros((3, len(samples)), np.float32), np.zeros((4, len(samples)), np.float32)

@@ -6,7 +6,7 @@ therefore gives each of them the whole set, and leaves no noise.
 
 import numpy as np
 
-from copasg_builders.compiled import inner, kernel
+from copasg_builders.compiled import inner, kernel, unsigned
 from copasg_builders.rendering.surfaces import DISTANCE, FLAT_NORMAL, NORMAL, POSITION
 
 # A guide row holds a position, the distance within which another sample counts as in its plane, and two normals.
@@ -78,7 +78,7 @@ def _average_along(values: np.ndarray, guide: np.ndarray, step: int, period: int
                 _accumulate(result, values, channel, start, size, backward, behind)
         for channel in range(len(values)):
             for index in range(size):
-                result[channel, np.uint64(start + index)] /= totals[index]
+                result[channel, unsigned(start + index)] /= totals[index]
     return result
 
 
@@ -89,8 +89,8 @@ def _alike(guide: np.ndarray, start: int, size: int, offset: int, weight: np.flo
         weights[place] = 0
     first = max(0, -offset - start)
     for step in range(min(size, guide.shape[1] - offset - start) - first):
-        index = np.uint64(first) + np.uint64(step)
-        a, b = np.uint64(start) + index, np.uint64(start + offset + first) + np.uint64(step)
+        index = unsigned(first) + unsigned(step)
+        a, b = unsigned(start) + index, unsigned(start + offset + first) + unsigned(step)
         x, y, z = guide[0, b] - guide[0, a], guide[1, b] - guide[1, a], guide[2, b] - guide[2, a]
         height = x * guide[4, a] + y * guide[5, a] + z * guide[6, a]
         cosine = guide[7, a] * guide[7, b] + guide[8, a] * guide[8, b] + guide[9, a] * guide[9, b]
@@ -107,6 +107,6 @@ def _accumulate(
 ) -> None:
     first = max(0, -offset - start)
     for step in range(min(size, values.shape[1] - offset - start) - first):
-        index = np.uint64(first) + np.uint64(step)
-        other = np.uint64(start + offset + first) + np.uint64(step)
-        result[channel, np.uint64(start) + index] += weights[index] * values[channel, other]
+        index = unsigned(first) + unsigned(step)
+        other = unsigned(start + offset + first) + unsigned(step)
+        result[channel, unsigned(start) + index] += weights[index] * values[channel, other]

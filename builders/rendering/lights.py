@@ -56,11 +56,8 @@ def arriving(lights: np.ndarray, light: int, position: Vector, normal: Vector) -
     cosine = dot(direction, normal)
     # A wide light sets gradually.
     cosine = cosine if cosine >= width else max(cosine + width, 0.0) ** 2 / (4 * width + 1e-30)
-    return (
-        direction,
-        max(lights[light, BIAS] - dot(read(lights, light, AXIS), direction), 0.0) * cosine * falloff,
-        width,
-    )
+    strength = max(lights[light, BIAS] - dot(read(lights, light, AXIS), direction), 0.0)
+    return direction, strength * cosine * falloff, width
 
 
 def sky_of(scene: Scene) -> Vector:
@@ -125,10 +122,8 @@ def _window(opaque: Caster, corners: np.ndarray) -> np.ndarray | None:
     area = min(4 * half[0] * half[1], np.abs(crossed @ normal).sum() / 2)
     if area < SMALLEST_WINDOW or half[2] > 0.25 * half[:2].min():
         return None
-    spots = (
-        centre + opaque.centre + np.array([[-0.5, -0.4], [0.4, -0.5], [0.5, 0.4], [-0.4, 0.5]]) * half[:2] @ axes[:2]
-    )
-    escapes = (opaque.cast(spots[:, None], PANORAMA).objects < 0).mean(axis=0)
+    spots = np.array([[-0.5, -0.4], [0.4, -0.5], [0.5, 0.4], [-0.4, 0.5]]) * half[:2] @ axes[:2]
+    escapes = (opaque.cast(centre + opaque.centre + spots[:, None], PANORAMA).objects < 0).mean(axis=0)
     cosines = PANORAMA @ normal
     ahead, behind = (np.average(escapes, weights=np.maximum(side * cosines, 0)) for side in (1, -1))
     if abs(ahead - behind) < 0.15:

@@ -69,18 +69,16 @@ class Renderer:
 
     def render(self, camera: Camera) -> Rendering:
         shape, count = (camera.height, camera.width), camera.height * camera.width
-        hits = self._first_hits(camera)
+        hits, spread = self._first_hits(camera), _pixel_angle(camera)
         light, gains = self._illuminate(camera, hits)
         image, normals = np.empty((count, 3), np.uint8), np.empty((count, 3), np.float32)
 
         def colors(samples: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-            see_through(self.caster, self._surfaces, samples, _pixel_angle(camera))
+            see_through(self.caster, self._surfaces, samples, spread)
             return develop(shade(samples, pixels, camera.width, self._surfaces.materials, light), gains)
 
         for rows, pixels in _batches(camera):
-            samples = describe(
-                self._surfaces, self.caster.camera_rays(camera, pixels), hits.at(rows), _pixel_angle(camera)
-            )
+            samples = describe(self._surfaces, self.caster.camera_rays(camera, pixels), hits.at(rows), spread)
             _turn(samples, np.ascontiguousarray(camera.rotation), normals[rows])
             image[rows] = colors(samples, pixels)
         smoothed = smooth_edges(image.reshape(*shape, 3), hits.objects.reshape(shape), hits.faces.reshape(shape))
@@ -90,22 +88,15 @@ class Renderer:
             total = image[pixels].astype(np.uint16)
             for shift in SUBPIXELS:
                 rays = self.caster.camera_rays(_shifted(camera, *shift), pixels)
-                total += colors(
-                    describe(self._surfaces, rays, self.caster.cast_centred(rays), _pixel_angle(camera)), pixels
-                )
+                total += colors(describe(self._surfaces, rays, self.caster.cast_centred(rays), spread), pixels)
             smoothed.reshape(count, 3)[pixels] = (total / (len(SUBPIXELS) + 1)).round()
         objects = np.flatnonzero(np.bincount(hits.objects + 1)[1:] >= fewest_pixels(camera))
         values = np.zeros(len(self.caster.scene.objects) + 1, np.uint16)
         values[objects] = np.arange(1, len(objects) + 1)
         depth = hits.distances.reshape(shape)
         depth[np.isinf(depth)] = 0
-        return Rendering(
-            smoothed,
-            depth,
-            normals.reshape(*shape, 3),
-            values.take(hits.objects).reshape(shape),
-            objects,
-        )
+        segmentation = values.take(hits.objects).reshape(shape)
+        return Rendering(smoothed, depth, normals.reshape(*shape, 3), segmentation, objects)
 
     def _first_hits(self, camera: Camera) -> Hits:
         """What each pixel's ray meets. The faces' normals are not needed, and are left empty."""
@@ -147,9 +138,8 @@ class Renderer:
         values[samples[:, MATERIAL] < 0] = values[metered].mean(axis=0) if len(metered) else 1
         places = samples.take([*range(POSITION, POSITION + 3), *range(NORMAL, NORMAL + 3), MATERIAL], axis=1)
         totals = total_light(samples, surfaces.materials, lights, values)
-        light = Illumination(
-            places, values, totals, width, stride, spacing, lights, sky_of(caster.scene), (0.0, 0.0, 0.0)
-        )
+        sky = sky_of(caster.scene)
+        light = Illumination(places, values, totals, width, stride, spacing, lights, sky, ambient=(0.0, 0.0, 0.0))
 
         radiance = shade(samples[metered], pixels[metered], camera.width, surfaces.materials, light)
         gains = exposure(radiance, totals[metered, :3])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copasg_builders.compiled import inner, kernel
+from copasg_builders.compiled import inner, kernel, unsigned
 from copasg_builders.geometry.vectors import dot, minus, moved, read, scaled, tinted, write
 from copasg_builders.rendering.bounce import is_glossy
 from copasg_builders.rendering.lights import POWER, arriving, sky_color
@@ -77,9 +77,8 @@ def shade(
             color = sky_color(light.sky, heading)
         else:
             row = int((pixels[index] + 0.5) / width)
-            taps, weights = _taps(
-                len(places), light.width, (pixels[index] - row * width) / light.stride, row / light.stride
-            )
+            column = pixels[index] - row * width
+            taps, weights = _taps(len(places), light.width, column / light.stride, row / light.stride)
             normal = read(samples, index, NORMAL)
             flat = scaled(read(samples, index, FLAT_NORMAL), 1 / (light.spacing * samples[index, DISTANCE] + 1e-30))
             place = read(samples, index, POSITION), flat, normal
@@ -91,13 +90,12 @@ def shade(
             )
             plain = max(misfits) < SMOOTH
             for tap in taps:
-                plain &= places[np.uint64(tap), 6] == material
+                plain &= places[unsigned(tap), 6] == material
             if plain:
                 diffuse, glossy = _mixed(totals, taps, weights, DIFFUSE), _mixed(totals, taps, weights, GLOSS)
             else:
-                diffuse, glossy = _lit(
-                    samples, index, materials, light.lights, light.values, taps, _trusted(weights, misfits)
-                )
+                mix = taps, _trusted(weights, misfits)
+                diffuse, glossy = _lit(samples, index, materials, light.lights, light.values, mix)
             albedo, metallic = read(samples, index, ALBEDO), materials[material, METALLIC]
             smoothness, slant = 1 - materials[material, ROUGHNESS], 1 + dot(normal, heading)
             coat = (0.016 + 0.024 * smoothness + 0.9 * slant**5 * smoothness**2) * (1 - metallic)
@@ -115,9 +113,8 @@ def total_light(samples: np.ndarray, materials: np.ndarray, lights: np.ndarray, 
     totals = np.zeros((len(samples), 6), np.float32)
     for index in range(len(samples)):
         if samples[index, MATERIAL] >= 0:
-            diffuse, glossy = _lit(
-                samples, index, materials, lights, values, (index, index, index, index), (1.0, 0.0, 0.0, 0.0)
-            )
+            itself = (index, index, index, index), (1.0, 0.0, 0.0, 0.0)
+            diffuse, glossy = _lit(samples, index, materials, lights, values, itself)
             write(totals, index, DIFFUSE, diffuse)
             write(totals, index, GLOSS, glossy)
     return totals
@@ -125,15 +122,10 @@ def total_light(samples: np.ndarray, materials: np.ndarray, lights: np.ndarray, 
 
 @inner
 def _lit(
-    samples: np.ndarray,
-    index: int,
-    materials: np.ndarray,
-    lights: np.ndarray,
-    values: np.ndarray,
-    taps: tuple,
-    weights: tuple,
+    samples: np.ndarray, index: int, materials: np.ndarray, lights: np.ndarray, values: np.ndarray, mix: tuple
 ) -> tuple[Vector, Vector]:
-    """A sample's diffuse and glossy light, with bounces and shadows from a mix of four samples of the lattice."""
+    """A sample's diffuse and glossy light, with bounces and shadows from a `mix`: four taps and their weights."""
+    taps, weights = mix
     material, heading = int(samples[index, MATERIAL]), read(samples, index, HEADING)
     position, normal = read(samples, index, POSITION), read(samples, index, NORMAL)
     diffuse = _mixed(values, taps, weights, DIFFUSE)
@@ -141,7 +133,7 @@ def _lit(
     for number in range(len(lights)):
         seen = 0.0
         for tap in range(4):
-            seen += weights[tap] * values[np.uint64(taps[tap]), np.uint64(SHADOWS + number)]
+            seen += weights[tap] * values[unsigned(taps[tap]), unsigned(SHADOWS + number)]
         if seen > 0:
             direction, share, breadth = arriving(lights, number, position, normal)
             power = scaled(read(lights, number, POWER), seen * share)

@@ -1,6 +1,7 @@
 """Which lights matter in a view, and how much of each one a sample sees."""
 
 import numpy as np
+from scipy import ndimage
 
 from copasg_builders.compiled import kernel
 from copasg_builders.geometry.caster import Caster
@@ -35,15 +36,18 @@ def visibility(opaque: Caster, lights: np.ndarray, samples: np.ndarray, width: i
 
     A quarter of the samples go first. The rest cast a ray only where those disagree nearby, which marks a penumbra.
     """
-    indices = np.arange(len(samples)).reshape(-1, width)
-    phases = (np.arange(len(indices))[:, None] % PERIOD * PERIOD + np.arange(width) % PERIOD).astype(np.int64)
-    coarse = indices[::2, ::2]
+    rows, columns = np.indices((len(samples) // width, width))
+    phases, coarse = rows % PERIOD * PERIOD + columns % PERIOD, (rows * width + columns)[::2, ::2]
     coarse_phases = phases[: coarse.shape[0], : coarse.shape[1]].ravel()
+    nearest, solid = (rows // 2 * coarse.shape[1] + columns // 2).ravel(), samples[:, MATERIAL] >= 0
     result = np.empty((len(lights), len(samples)), np.float32)
     for light in range(len(lights)):
-        lit = _unblocked(opaque, lights, light, samples, coarse.ravel(), coarse_phases) > 0
-        doubtful = _spread(lit.reshape(coarse.shape), samples, width, result[light])
-        result[light, doubtful] = _unblocked(opaque, lights, light, samples, doubtful, phases.ravel()[doubtful]) > 0
+        lit = _unblocked(opaque, lights, light, samples, coarse.ravel(), coarse_phases).reshape(coarse.shape) > 0
+        # Each sample looks at one whole period of verdicts around the nearest one.
+        some = ndimage.maximum_filter(lit, PERIOD, mode="nearest", origin=-1).take(nearest)
+        every = ndimage.minimum_filter(lit, PERIOD, mode="nearest", origin=-1).take(nearest)
+        result[light], doubtful = some, np.flatnonzero(some & ~every & solid)
+        result[light, doubtful] = _unblocked(opaque, lights, light, samples, doubtful, phases.take(doubtful)) > 0
     return result
 
 
@@ -77,27 +81,3 @@ def _shadow_rays(lights: np.ndarray, light: int, samples: np.ndarray, rows: np.n
             casting[count] = index
             count += 1
     return shares, rays[:count], casting[:count]
-
-
-@kernel
-def _spread(lit: np.ndarray, samples: np.ndarray, width: int, result: np.ndarray) -> np.ndarray:
-    """Copy each coarse verdict to its four samples. Return those whose surrounding period of verdicts is mixed."""
-    rows, columns = lit.shape
-    sums = np.zeros((rows + 1, columns + 1), np.int32)
-    for row in range(rows):
-        for column in range(columns):
-            sums[row + 1, column + 1] = (
-                lit[row, column] + sums[row, column + 1] + sums[row + 1, column] - sums[row, column]
-            )
-    doubtful, count = np.empty(len(result), np.int64), 0
-    for row in range(len(result) // width):
-        top, bottom = max(row // 2 - 1, 0), min(row // 2 + 3, rows)
-        for column in range(width):
-            left, right = max(column // 2 - 1, 0), min(column // 2 + 3, columns)
-            total = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-            index = row * width + column
-            result[index] = total > 0
-            if 0 < total < (bottom - top) * (right - left) and samples[index, MATERIAL] >= 0:
-                doubtful[count] = index
-                count += 1
-    return doubtful[:count]

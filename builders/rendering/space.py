@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from copasg_builders.geometry.caster import Caster
-from copasg_builders.scene import Room
+from copasg_builders.scene import Room, Scene
 
 PROBES = 192
 # A place is roomy when three quarters of its rays run this far, in metres: no wardrobe or wall is that thick.
@@ -14,7 +14,7 @@ ROOMY = 0.65
 LOWEST_BUILDING = 1.8
 
 
-def spiral(count: int) -> np.ndarray:
+def _spiral(count: int) -> np.ndarray:
     """(count, 3) unit vectors that cover the sphere evenly, from the top down."""
     index = np.arange(count) + 0.5
     height = 1 - 2 * index / count
@@ -23,12 +23,12 @@ def spiral(count: int) -> np.ndarray:
     return np.column_stack([radius * np.cos(angle), radius * np.sin(angle), height])
 
 
-PANORAMA = spiral(96)
+PANORAMA = _spiral(96)
 
 
 @dataclass(frozen=True)
 class Interior:
-    """K points in the open air of a scene's rooms. K is 0 where the scene is not a building.
+    """K points in the free space of a scene's rooms. K is 0 where the scene is not a building.
 
     `points` is (K, 3), and `floors` and `ceilings` are the (K,) heights of the room around each.
     """
@@ -41,15 +41,13 @@ class Interior:
 def find_interior(caster: Caster) -> Interior:
     """Probe the scene for places that are enclosed, roomy and not inside an object. The result is not random."""
     scene = caster.scene
-    rng = np.random.default_rng(0)
-    bounds = np.array([item.bounds for item in scene.objects])
-    points = _probe_points(caster, bounds, rng)
+    points = _probe_points(scene)
     hits = caster.cast(points[:, None], PANORAMA)
     met = hits.objects >= 0
     heights = np.where(met, points[:, 2:] + np.where(met, hits.distances, 0) * PANORAMA[:, 2], points[:, 2:])
     floors, ceilings = np.sort(heights, axis=1)[:, [3, -4]].T
     reach = np.sort(hits.distances, axis=1)[:, len(PANORAMA) // 4]
-    usable = ~_encased(hits.objects[:, PANORAMA[:, 2] > 0], bounds)
+    usable = ~_encased(hits.objects[:, PANORAMA[:, 2] > 0], scene.boxes)
     if scene.rooms:
         for room in scene.rooms:
             inside = in_room(room, points)
@@ -76,17 +74,17 @@ def in_room(room: Room, points: np.ndarray) -> np.ndarray:
     return shapely.contains_xy(shapely.Polygon(room.outline), x, y) & (z > room.floor) & (z < room.ceiling)
 
 
-def _probe_points(caster: Caster, bounds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _probe_points(scene: Scene) -> np.ndarray:
     """(PROBES, 3) points: in the known rooms, or else half near objects and half anywhere."""
-    rooms = caster.scene.rooms
+    rooms, rng = scene.rooms, np.random.default_rng(0)
     if rooms:
         boxes = np.array(
             [[[*np.min(room.outline, 0), room.floor], [*np.max(room.outline, 0), room.ceiling]] for room in rooms]
         )
         low, high = boxes[np.arange(PROBES) % len(rooms)].transpose(1, 0, 2)
         return low + (high - low) * rng.uniform((0, 0, 0.35), (1, 1, 0.75), (PROBES, 3))
-    low, high = caster.scene.bounds
-    chosen = bounds[rng.integers(len(bounds), size=PROBES // 2)]
+    low, high = scene.bounds
+    chosen = scene.boxes[rng.integers(len(scene.objects), size=PROBES // 2)]
     near = rng.uniform(chosen[:, 0], chosen[:, 1]) + rng.uniform((-1.5, -1.5, -0.5), (1.5, 1.5, 1.5), (PROBES // 2, 3))
     return np.concatenate([near, rng.uniform(low, high, (PROBES // 2, 3))])
 

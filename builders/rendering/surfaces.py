@@ -81,7 +81,7 @@ def describe(surfaces: Surfaces, rays: np.ndarray, hits: Hits, spread: float) ->
     `spread` is a pixel's width in radians, which blurs textures. With 0, each texture gives its mean colour.
     """
     samples = np.empty((len(rays), SAMPLE_SIZE), np.float32)
-    _describe(surfaces, rays, hits.objects, hits.faces, hits.weights, spread, samples, np.arange(len(rays)), True)
+    _describe(surfaces, rays, hits, spread, samples, np.arange(len(rays)), True)
     return samples
 
 
@@ -93,7 +93,7 @@ def see_through(caster: Caster, surfaces: Surfaces, samples: np.ndarray, spread:
             break
         rays = _onward_rays(samples, rows)
         hits = caster.cast_centred(rays)
-        _describe(surfaces, rays, hits.objects, hits.faces, hits.weights, spread, samples, rows, False)
+        _describe(surfaces, rays, hits, spread, samples, rows, False)
         rows = rows[samples[rows, FATE] != STOPS]
 
 
@@ -118,18 +118,11 @@ def _onward_rays(samples: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 @kernel
 def _describe(
-    surfaces: Surfaces,
-    rays: np.ndarray,
-    objects: np.ndarray,
-    hit_faces: np.ndarray,
-    weights: np.ndarray,
-    spread: float,
-    samples: np.ndarray,
-    rows: np.ndarray,
-    fresh: bool,
+    surfaces: Surfaces, rays: np.ndarray, hits: Hits, spread: float, samples: np.ndarray, rows: np.ndarray, fresh: bool
 ) -> None:
     """Fill the given rows of `samples`. Unless they are `fresh`, they add to the path that those rows hold."""
     first_faces, vertices, faces, normals, uvs, colors, face_materials, materials, texels, levels = surfaces
+    objects, _, hit_faces, weights, _ = hits
     zero = a = plane = (0.0, 0.0, 0.0)
     sides, gradients, corner_uv, corners = (zero, zero), (zero, zero), (0.0, 0.0), (0, 0, 0)
     known, material, texture = -1, 0, 0
@@ -170,10 +163,8 @@ def _describe(
         else:
             uv = corner_uv[0] + dot(gradients[0], offset), corner_uv[1] + dot(gradients[1], offset)
             long, short = _footprint(flat, heading, spread * distance)
-            long_uv, short_uv = (
-                (dot(gradients[0], long), dot(gradients[1], long)),
-                (dot(gradients[0], short), dot(gradients[1], short)),
-            )
+            long_uv = dot(gradients[0], long), dot(gradients[1], long)
+            short_uv = dot(gradients[0], short), dot(gradients[1], short)
             red, green, blue, alpha = filtered(texels, levels, texture, uv, long_uv, short_uv)
             albedo = tinted(tinted(albedo, (red, green, blue)), read(materials, material, COLOR))
         write(samples, row, POSITION, position)

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from copasg_builders.appearance import LARGEST_SIDE, linear
-from copasg_builders.compiled import inner
+from copasg_builders.compiled import inner, unsigned
 
 LEVELS = 12
 MOST_TAPS = 3
@@ -49,17 +49,13 @@ def filtered(texels: np.ndarray, levels: np.ndarray, texture: int, uv: tuple, lo
     red = green = blue = alpha = 0.0
     for step in range(2 if coarser > 0 else 1):
         share = (coarser if step else 1 - coarser) / taps
-        first, columns, rows = (
-            levels[texture, level + step, 0],
-            levels[texture, level + step, 1],
-            levels[texture, level + step, 2],
-        )
+        first, columns, rows = levels[texture, level + step]
         for tap in range(taps):
             along = (tap + 0.5) / taps - 0.5
             left, right, across = _neighbours(uv[0] + long[0] * along, columns)
             top, bottom, down = _neighbours(uv[1] + long[1] * along, rows)
             for row, weight in ((top, share * (1 - down)), (bottom, share * down)):
-                a, b = np.uint64(first + row * columns + left), np.uint64(first + row * columns + right)
+                a, b = unsigned(first + row * columns + left), unsigned(first + row * columns + right)
                 near, far = weight * (1 - across), weight * across
                 red += near * texels[a, 0] + far * texels[b, 0]
                 green += near * texels[a, 1] + far * texels[b, 1]

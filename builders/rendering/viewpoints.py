@@ -52,7 +52,9 @@ def _cameras(caster: Caster, rng: np.random.Generator, width: int, height: int) 
     marks = _landmarks(caster, rng)
     appeal = _appeal(caster, interior, marks)
     indoors = appeal.any()
-    subjects = _subjects(caster)
+    # An outside view frames all but the grounds and backdrops that dwarf the rest.
+    boxes = caster.scene.boxes[caster.ids]
+    subjects = boxes[foreground(boxes)]
     size = max(float(np.linalg.norm(np.ptp(box_around(subjects), axis=0))), 1e-6)
     times_seen = np.zeros(len(marks.ids))
     recent: deque[np.ndarray] = deque(maxlen=REMEMBERED)
@@ -124,14 +126,8 @@ def _appeal(caster: Caster, interior: Interior, marks: Landmarks) -> np.ndarray:
     return furnishings**2 * (furnishings >= 0.25 * furnishings.max(initial=0))
 
 
-def _subjects(caster: Caster) -> np.ndarray:
-    """The (N, 2, 3) bounds of what an outside view should frame: all but grounds and backdrops that dwarf the rest."""
-    bounds = np.array([caster.scene.objects[id_].bounds for id_ in caster.ids])
-    return bounds[foreground(bounds)]
-
-
 def _indoor_positions(caster: Caster, interior: Interior, appeal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(P, 3) points at one height above the floor. A clear line joins each to open air, so none is inside anything."""
+    """(P, 3) points at one height above the floor. A clear line joins each to free space, so none is in a solid."""
     tries = 4 * POSITIONS
     for _ in range(ATTEMPTS):
         # Mostly a person's camera, at times a low robot's or one that is mounted high.
@@ -204,8 +200,7 @@ def _outdoor_directions(
     middle = box_around(subjects).mean(axis=0)
     centres = subjects[rng.integers(len(subjects), size=DIRECTIONS)].mean(axis=1)
     offsets = middle + (centres - middle) * rng.uniform(0, 0.8, (DIRECTIONS, 1)) - positions[:, None]
-    forwards = _unit(offsets) + rng.normal(0, 0.08 * half.min(), 3)
-    return _unit(forwards)
+    return _unit(_unit(offsets) + rng.normal(0, 0.08 * half.min(), 3))
 
 
 def _directions(yaw: np.ndarray, pitch: np.ndarray) -> np.ndarray:

@@ -3,24 +3,9 @@
 import numpy as np
 
 from copasg_builders.compiled import kernel
-from copasg_builders.geometry.triangles import Point
+from copasg_builders.geometry.meshes import faces_by_vertex
+from copasg_builders.geometry.triangles import Point, normal_of, offset_from_triangle, triangle_at
 from copasg_builders.geometry.vectors import cross, dot, minus, point_at
-
-
-@kernel
-def _faces_by_vertex(faces: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The faces at vertex v are `members[starts[v]:starts[v + 1]]`."""
-    starts = np.zeros(count + 2, np.int32)
-    for corner in faces.ravel():
-        starts[corner + 2] += 1
-    for vertex in range(count):
-        starts[vertex + 2] += starts[vertex + 1]
-    members = np.empty(faces.size, np.int32)
-    for face in range(len(faces)):
-        for k in range(3):
-            members[starts[faces[face, k] + 1]] = face
-            starts[faces[face, k] + 1] += 1
-    return starts, members
 
 
 @kernel
@@ -50,12 +35,10 @@ def _add_plane(quadrics: np.ndarray, vertices: np.ndarray, vertex: int, normal: 
 @kernel
 def vertex_quadrics(vertices: np.ndarray, faces: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """(V, 11): the planes of each vertex's faces, and upright planes that pin open edges and material borders."""
-    starts, members = _faces_by_vertex(faces, len(vertices))
+    starts, members = faces_by_vertex(faces, len(vertices))
     quadrics = np.zeros((len(vertices), 11))
     for face in range(len(faces)):
-        normal = cross(
-            _between(vertices, faces[face, 0], faces[face, 1]), _between(vertices, faces[face, 0], faces[face, 2])
-        )
+        normal = normal_of(triangle_at(vertices, faces, face))
         size = dot(normal, normal) ** 0.25
         for k in range(3):
             start, end = faces[face, k], faces[face, (k + 1) % 3]
@@ -84,32 +67,21 @@ def _mean_square(q: np.ndarray, vertices: np.ndarray, source: int, target: int) 
 
 
 @kernel
-def _square_to_triangle(vertices: np.ndarray, point: int, a: int, b: int, c: int, normal: Point) -> float:
-    """The squared distance from a vertex to a triangle: to its plane if it lies over it, or else to an edge."""
-    nearest, inside = np.inf, True
-    for start, end in ((a, b), (b, c), (c, a)):
-        edge, offset = _between(vertices, start, end), _between(vertices, start, point)
-        inside &= dot(cross(edge, offset), normal) > 0
-        along = min(max(dot(edge, offset) / (dot(edge, edge) + 1e-30), 0.0), 1.0)
-        nearest = min(nearest, dot(offset, offset) - along * (2 * dot(edge, offset) - along * dot(edge, edge)))
-    return dot(_between(vertices, a, point), normal) ** 2 / dot(normal, normal) if inside else max(nearest, 0.0)
-
-
-@kernel
 def _distance_left(vertices: np.ndarray, faces: np.ndarray, fan: np.ndarray, source: int, target: int) -> float:
     """How far `source` is from its faces once they hang from `target`; infinite if one of them would fold over."""
-    step = _between(vertices, source, target)
+    old, new = point_at(vertices, source), point_at(vertices, target)
+    step = minus(new, old)
     nearest = dot(step, step)
     for face in fan:
         b, c = _others(faces, face, source)
         if target != b and target != c:
-            before = cross(_between(vertices, source, b), _between(vertices, source, c))
-            after = cross(_between(vertices, target, b), _between(vertices, target, c))
-            if dot(before, before) > 1e-24 and dot(before, after) <= 0.3 * np.sqrt(
-                dot(before, before) * dot(after, after)
-            ):
+            rim = point_at(vertices, b), point_at(vertices, c)
+            before, after = normal_of((old, *rim)), normal_of((new, *rim))
+            squared = dot(before, before)
+            if squared > 1e-24 and dot(before, after) <= 0.3 * np.sqrt(squared * dot(after, after)):
                 return np.inf
-            nearest = min(nearest, _square_to_triangle(vertices, source, target, b, c, after))
+            offset = offset_from_triangle(old, (new, *rim))
+            nearest = min(nearest, dot(offset, offset))
     return np.sqrt(nearest)
 
 
@@ -182,7 +154,7 @@ def collapse_pass(
     of thin parts, whose planes weigh almost nothing. A vertex that has received faces waits for the next pass, because
     its list of faces is out of date.
     """
-    starts, members = _faces_by_vertex(faces, len(vertices))
+    starts, members = faces_by_vertex(faces, len(vertices))
     work = faces.copy()
     waiting, marks = np.zeros(len(vertices), np.bool_), np.zeros(len(vertices), np.bool_)
     room = np.diff(starts).max()
@@ -200,11 +172,8 @@ def collapse_pass(
                 if waiting[target] or marks[target]:
                     continue
                 step = _between(vertices, source, target)
-                if (
-                    (planes[source, 0] and step[0])
-                    or (planes[source, 1] and step[1])
-                    or (planes[source, 2] and step[2])
-                ):
+                in_x, in_y, in_z = point_at(planes, source)
+                if (in_x and step[0]) or (in_y and step[1]) or (in_z and step[2]):
                     continue
                 cost = _mean_square(quadrics, vertices, source, target)
                 if cost <= tolerance**2:

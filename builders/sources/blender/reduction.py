@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from copasg_builders.geometry.meshes import distinct_vertices
 from copasg_builders.shapes import parts_of
 from copasg_builders.sources.blender.collapsing import collapse_pass, vertex_quadrics
 
@@ -53,19 +54,13 @@ def reduce(mesh: RegionMesh, budget: int, fine: float, coarse: float) -> RegionM
 def weld(mesh: RegionMesh) -> RegionMesh:
     """Merge coincident vertices, and drop unused ones and the faces that lose a corner."""
     used = np.flatnonzero(np.bincount(mesh.faces.ravel(), minlength=len(mesh.vertices)))
-    cells = np.rint(mesh.vertices[used] / WELD).astype(np.int64)
-    # One 64-bit hash sorts several times faster than rows do, and a collision is too unlikely to matter.
-    keys = cells @ np.array([0x1E3779B97F4A7C15, 0x42B2AE3D27D4EB4F, 0x165667B19E3779F9])
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    # Keeping the original order keeps neighbours close in memory.
-    order = np.argsort(first)
+    cells = np.rint(mesh.vertices / WELD) + 0.0  # Adding zero turns -0.0 into 0.0.
     position = np.zeros(len(mesh.vertices), np.int32)
-    position[used] = np.argsort(order)[inverse]
+    # Taking the vertices in their original order keeps neighbours close in memory.
+    firsts, position[used] = distinct_vertices(cells, used)
     faces = position[mesh.faces]
     whole = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
-    return RegionMesh(
-        mesh.vertices[used[first[order]]].astype(float), faces[whole], mesh.regions[whole].astype(np.int32)
-    )
+    return RegionMesh(mesh.vertices[firsts].astype(float), faces[whole], mesh.regions[whole].astype(np.int32))
 
 
 def drop_specks(mesh: RegionMesh, size: float) -> RegionMesh:

@@ -67,3 +67,12 @@ def test_specks_go_unless_they_are_all_there_is():
     speck = trimesh.creation.box((0.001, 0.001, 0.003)).apply_translation((1, 0, 0))
     assert set(drop_specks(weld(dense(trimesh.creation.box(), speck, edge=2)), 0.01).regions) == {0}
     assert len(drop_specks(weld(dense(speck)), 0.01).faces) == 12
+
+
+def test_vertices_weld_across_zero():
+    corners = np.array([[1e-7, 0, 0], [1, 0, 0], [0, 1, 0], [-1e-7, 0, 0], [0, 1, 0], [0, 0, 1]])
+    welded = weld(RegionMesh(corners, np.arange(6).reshape(2, 3), np.zeros(2, int)))
+    assert welded.faces.tolist() == [
+        [0, 1, 2],
+        [0, 2, 3],
+    ]

@@ -27,13 +27,13 @@ from copasg_builders.placement.top_view import FOV, REGION_COLOR
 from copasg_builders.scene import Scene
 from copasg_datasets.graph import SceneGraph
 from copasg_reasoning.cypher.tables import cell_text
-from copasg_reasoning.placement_requests import parse
+from copasg_reasoning.placement_expressions import parse
 from copasg_viewer.databases import LatestDatabase
 from copasg_viewer.panels import MOST_ROWS, QUICK, asset, counted, note, panel, reporting, table, working
-from copasg_viewer.suggestions import examples_for
+from copasg_viewer.suggestions import suggestions_for
 
 MOST_OBJECTS = 200
-"""In a scene whose examples run unasked. A graph grows with the square of its objects."""
+"""In a scene whose suggestions run unasked. A graph grows with the square of its objects."""
 
 _ORBIT = """<div class="orbit"><canvas></canvas><div class="tags"></div><div class="tip" hidden></div>
 <div class="status" role="status"></div><button>Reset the view</button>
@@ -99,7 +99,7 @@ class ScenePage:
 
     def _open(self, key: tuple) -> Iterator[dict]:
         yield {self.placed: working("Opening the scene."), self.answer: "", self.query: "", self.expression: ""}
-        request, expression, question, query = examples_for(self._space(*key).scene)
+        request, expression, question, query = suggestions_for(self._space(*key).scene)
         yield {
             self.orbit: {"key": key, "region": "", "anchors": [], "answer": []},
             self.request: request,

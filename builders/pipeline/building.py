@@ -31,6 +31,9 @@ DEFAULT_VIEWS = 30
 MAX_SCENES = 1_000_000
 RENDERERS = ("builtin", "cycles")
 
+_BUILD_SCENE = "copasg_builders.pipeline.scene_shards:build_scene"
+_WRITE_VDB_FILES = "copasg_builders.pipeline.vdb_jobs:write_files"
+
 log = logging.getLogger(__name__)
 
 
@@ -146,7 +149,7 @@ def _carry_out(plan: Plan, folder: Output, workers: int, scheduler: str | None, 
             tqdm(desc="Building", total=done + len(plan.jobs), initial=done, unit="scene", disable=quiet) as bar,
             logging_redirect_tqdm(),
         ):
-            for job, outcome in pool.run(plan.jobs, meanwhile=load_libraries):
+            for job, outcome in pool.run(_BUILD_SCENE, plan.jobs, meanwhile=load_libraries):
                 if not isinstance(outcome, Failure):
                     folder.add(job, outcome)
                     for note in outcome.notes:
@@ -171,7 +174,8 @@ def _write_vdb_files(folder: Output, workers: int, progress: bool) -> dict[str, 
     ]
     failures, alone = {}, len(jobs) == 1
     with local_pool(workers, 1, folder.drafts.resolve(), progress and alone) as pool, logging_redirect_tqdm():
-        for job, failure in tqdm(pool.run(jobs), "Fields", len(jobs), unit="scene", disable=alone or not progress):
+        outcomes = pool.run(_WRITE_VDB_FILES, jobs)
+        for job, failure in tqdm(outcomes, "Fields", len(jobs), unit="scene", disable=alone or not progress):
             if failure:
                 failures[job.name] = failure.message
                 log.error("Could not write %s: %s", job.name, failure.message)

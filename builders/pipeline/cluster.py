@@ -52,8 +52,8 @@ def cluster_pool(address: str) -> Iterator[Pool]:
             log.warning("Waiting for workers to join %s.", address)
         executor = client.get_executor(pure=False)
         # As bytes, because Dask would take a dataclass apart in search of futures.
-        yield Pool(lambda job: executor.submit(build_scene, cloudpickle.dumps(job)), capacity, outcome)
+        yield Pool(lambda *task: executor.submit(build_scene, cloudpickle.dumps(task)), capacity, outcome)
 
 
-def build_scene(job: bytes) -> Finished | Failure:
-    return attempt(pickle.loads(job))
+def build_scene(task: bytes) -> Finished | Failure:
+    return attempt(*pickle.loads(task))

@@ -5,7 +5,8 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +16,6 @@ from copasg_builders.scene import Scene
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
 from copasg_datasets.storage.layout import digest
-
-
-class Task(Protocol):
-    """What a worker does. Each imports its work inside `run`, so that the process that plans stays small."""
-
-    def run(self, workdir: Path, threads: int, progress: bool) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -41,11 +36,6 @@ class Job:
     views: int | None
     cameras: Any = None
     cycles: bool = False
-
-    def run(self, workdir: Path, threads: int, progress: bool) -> "Finished":
-        from copasg_builders.pipeline.scene_shards import build_scene
-
-        return build_scene(self, workdir, threads, progress)
 
     def given_cameras(self, scene: Scene) -> list[Camera]:
         return [] if self.cameras is None else copasg_builders.read_cameras(self.cameras, scene.frame)
@@ -68,11 +58,14 @@ class Failure:
     mendable: bool = False
 
 
-def attempt(task: Task, threads: int = 1, scratch: Path | None = None, progress: bool = False) -> Any:
-    """A task's result or its `Failure`. Its temporary files go under `scratch`."""
+def attempt(work: str, job: Any, threads: int = 1, scratch: Path | None = None, progress: bool = False) -> Any:
+    """The result of `work(job, workdir, threads, progress)`, or its `Failure`. The `workdir` is made under `scratch`.
+
+    `work` is a "module:function", so that the process that plans need not import it, and stays small.
+    """
     try:
         with tempfile.TemporaryDirectory(prefix="copasg-", dir=scratch) as workdir:
-            return task.run(Path(workdir), threads, progress)
+            return resolve_name(work)(job, Path(workdir), threads, progress)
     except InputError as error:
         return Failure(str(error), mendable=True)
     except OSError as error:

@@ -15,16 +15,17 @@ class VdbJob:
     scene: Path
     target: Path
 
-    def run(self, workdir: Path, threads: int, progress: bool) -> None:
-        from copasg_builders.placement.space import Space
-        from copasg_builders.placement.vdb import write_scene_vdb
-        from copasg_datasets.storage.shards import map_shard
 
-        for left_by_a_kill in self.target.glob(".*.draft.vdb"):
-            left_by_a_kill.unlink()
-        shard, _ = map_shard(self.scene, "scenes")
-        row = shard.table.drop_columns(["relations", "views"]).to_pylist()[0]
-        write_scene_vdb(Space(row), self.target, progress)
+def write_files(job: VdbJob, workdir: Path, threads: int, progress: bool) -> None:
+    from copasg_builders.placement.space import Space
+    from copasg_builders.placement.vdb import write_scene_vdb
+    from copasg_datasets.storage.shards import map_shard
+
+    for left_by_a_kill in job.target.glob(".*.draft.vdb"):
+        left_by_a_kill.unlink()
+    shard, _ = map_shard(job.scene, "scenes")
+    row = shard.table.drop_columns(["relations", "views"]).to_pylist()[0]
+    write_scene_vdb(Space(row), job.target, progress)
 
 
 def vdb_folder(dataset: Path, scene_id: str) -> Path:

@@ -8,33 +8,33 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from copasg_builders.pipeline.jobs import Failure, Task, attempt
+from copasg_builders.pipeline.jobs import Failure, attempt
 from copasg_datasets.processes import ChildDied, child_pool
 
-SomeTask = TypeVar("SomeTask", bound=Task)
+SomeJob = TypeVar("SomeJob")
 
 
 @dataclass(frozen=True)
 class Pool:
-    """`submit(job)` starts a job, `capacity()` says how many to have under way, and `outcome(future)` ends one."""
+    """`submit(work, job)` starts an `attempt`, `capacity()` says how many to have under way, and `outcome` ends one."""
 
-    submit: Callable[[Task], Future]
+    submit: Callable[[str, Any], Future]
     capacity: Callable[[], int]
     outcome: Callable[[Future], Any] = Future.result
 
     def run(
-        self, jobs: Iterable[SomeTask], meanwhile: Callable[[], object] = lambda: None
-    ) -> Iterator[tuple[SomeTask, Any]]:
+        self, work: str, jobs: Iterable[SomeJob], meanwhile: Callable[[], object] = lambda: None
+    ) -> Iterator[tuple[SomeJob, Any]]:
         """Each job's result or `Failure`, as it ends. Few are under way at once, so that results cannot pile up.
 
         `meanwhile()` runs once the first jobs have started.
         """
         waiting = iter(jobs)
-        running: dict[Future, SomeTask] = {}
+        running: dict[Future, SomeJob] = {}
 
         def fill() -> None:
             for job in islice(waiting, max(self.capacity() - len(running), 0)):
-                running[self.submit(job)] = job
+                running[self.submit(work, job)] = job
 
         fill()
         meanwhile()
@@ -59,4 +59,4 @@ def local_pool(processes: int, threads: int, scratch: Path, progress: bool) -> I
 
     with child_pool(processes) as call:
         # One job more than workers, so that none waits while a scene is written.
-        yield Pool(lambda job: call(attempt, job, threads, scratch, progress), lambda: processes + 1, outcome)
+        yield Pool(lambda *task: call(attempt, *task, threads, scratch, progress), lambda: processes + 1, outcome)

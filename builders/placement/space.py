@@ -21,9 +21,8 @@ from copasg_builders.placement.regions import Region
 from copasg_builders.placement.sets import Combination, Enclosure, Term
 from copasg_builders.scene import Scene
 from copasg_builders.sources.files import read_scene
-from copasg_builders.sources.json_checks import closest
 from copasg_datasets.camera import Camera
-from copasg_datasets.errors import InputError
+from copasg_datasets.errors import InputError, closest
 from copasg_datasets.objects import called
 from copasg_datasets.predicates import INDEX, KINDS, NEEDS_CAMERA, NEEDS_FRONT, Thresholds, index_of
 

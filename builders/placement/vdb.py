@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from copasg_builders.geometry.resolution import PITCH
+from copasg_builders.placement.centred_scene import CentredScene
 from copasg_builders.placement.grids import EMPTY, Block, field_blocks, scattered
 from copasg_builders.placement.regions import Region
 from copasg_builders.placement.sets import Term, wanted_terms
@@ -68,7 +69,7 @@ def read_vdb(path: str | Path, points: ArrayLike = ()) -> dict[str, Any]:
     return found
 
 
-def _whole(space: Space, term: Term) -> Iterator[Block]:
+def _whole(space: CentredScene, term: Term) -> Iterator[Block]:
     return field_blocks(term, space.lattice, space.scene.objects[term.anchor].bounds - space.origin)
 
 
@@ -78,7 +79,7 @@ def _masked(blocks: Iterable[Block], masks: dict[tuple[int, ...], np.ndarray]) -
             yield first, np.where(mask[tuple(map(slice, block.shape))], block, EMPTY)
 
 
-def _send_term(call: Call, space: Space, term: Term, blocks: Iterable[Block]) -> None:
+def _send_term(call: Call, space: CentredScene, term: Term, blocks: Iterable[Block]) -> None:
     anchor = space.scene.objects[term.anchor]
     metadata = {
         "predicate": term.predicate,
@@ -91,7 +92,9 @@ def _send_term(call: Call, space: Space, term: Term, blocks: Iterable[Block]) ->
     _send_grid(call, space, f"{term.predicate}_{term.anchor}", EMPTY, metadata, blocks)
 
 
-def _send_grid(call: Call, space: Space, name: str, empty: float, metadata: dict, blocks: Iterable[Block]) -> None:
+def _send_grid(
+    call: Call, space: CentredScene, name: str, empty: float, metadata: dict, blocks: Iterable[Block]
+) -> None:
     matrix = np.eye(4)
     matrix[:3, :3] = space.scene.frame.to_file(np.eye(3) * PITCH)
     matrix[3, :3] = space.in_file(space.lattice.centres(np.zeros(3)))
@@ -100,7 +103,7 @@ def _send_grid(call: Call, space: Space, name: str, empty: float, metadata: dict
         call("add_block", first.tolist(), block.shape, bytearray(np.ascontiguousarray(block, np.float32).data))
 
 
-def _write(call: Call, space: Space, path: str | Path, metadata: dict[str, str]) -> None:
+def _write(call: Call, space: CentredScene, path: str | Path, metadata: dict[str, str]) -> None:
     scene = space.scene
     about = {"format": FORMAT, "scene": scene.name, "up": scene.frame.up, "unit": scene.frame.unit, **metadata}
     with replacing(path) as draft:

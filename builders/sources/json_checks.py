@@ -1,24 +1,13 @@
 """Checks for the JSON that users type: `--objects` and `--cameras`. `where` names the entry in a message."""
 
-import difflib
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from copasg_datasets.errors import InputError
+from copasg_datasets.errors import InputError, closest
 from copasg_datasets.files import read_json
-
-
-def closest(word: str, choices: Collection[str], count: int = 3) -> str:
-    """The choices that are most like `word`, quoted, for a message."""
-    start = word.casefold()[:200]
-
-    def likeness(choice: str) -> tuple[bool, float]:
-        return start in choice.casefold(), difflib.SequenceMatcher(None, start, choice.casefold()[:200]).ratio()
-
-    return ", ".join(repr(choice) for choice in sorted(choices, key=likeness, reverse=True)[:count])
 
 
 def loaded(given: Any, noun: str) -> tuple[Any, str]:

@@ -63,7 +63,7 @@ def wait_for(condition, seconds=240):
 @contextmanager
 def _pool_of_one_thread(processes, threads, scratch, progress):
     with ThreadPoolExecutor(1) as executor:
-        yield Pool(lambda job: executor.submit(attempt, job, threads, scratch), lambda: 1)
+        yield Pool(lambda *task: executor.submit(attempt, *task, threads, scratch), lambda: 1)
 
 
 def build_here(*arguments, small=True, **options):

@@ -10,8 +10,8 @@ import numpy as np
 
 from copasg_builders.frames import Frame
 from copasg_builders.scene import SceneObject
-from copasg_builders.sources.json_checks import brief, closest, fields, loaded, point
-from copasg_datasets.errors import InputError
+from copasg_builders.sources.json_checks import brief, fields, loaded, point
+from copasg_datasets.errors import InputError, closest
 
 _EXAMPLE = '{"label": "sofa", "front": [0, 0, 1]}'
 

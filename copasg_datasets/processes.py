@@ -15,7 +15,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -156,7 +155,7 @@ def child_pool(count: int, gently: bool = False) -> Iterator[Callable[..., Futur
             idle.put(stack.enter_context(closing(child)))
         executor = stack.enter_context(ThreadPoolExecutor(count))
         try:
-            yield partial(executor.submit, call)
+            yield lambda *task: executor.submit(call, *task)
         finally:
             for child in children:
                 child.close(gently)

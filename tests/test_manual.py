@@ -22,7 +22,11 @@ from tests.support.building import build_here, room
 from tests.support.shapes import small_room
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted(ROOT.glob("model_cards/*/README.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    *sorted((ROOT / "docs").glob("*.md")),
+    *sorted(ROOT.glob("model_cards/*/README.md")),
+]
 NOT_RUN = {
     "scenes=300": "takes twenty minutes",
     "SLURMCluster": "needs a cluster",

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from copasg_datasets.errors import InputError
 
-PlainMesh = tuple[np.ndarray, np.ndarray]
+StoredMesh = tuple[np.ndarray, np.ndarray]
 """(V, 3) vertices in metres with +Z up, and (F, 3) triangles."""
 
 # Vertices are stored on one grid of micrometres, however far they lie from the origin. Points that were equal,
@@ -19,7 +19,7 @@ _START = b"copasg-meshes/1\n"
 _END = b"\n"
 
 
-def pack_meshes(meshes: Sequence[PlainMesh]) -> bytes:
+def pack_meshes(meshes: Sequence[StoredMesh]) -> bytes:
     """Each object's counts of vertices and faces, then all vertices, then all faces."""
     counts = np.array([(len(vertices), len(faces)) for vertices, faces in meshes], np.int64)
     vertices = np.rint(np.concatenate([mesh[0] for mesh in meshes]) * STEPS_PER_METRE).astype(np.int64)
@@ -27,7 +27,7 @@ def pack_meshes(meshes: Sequence[PlainMesh]) -> bytes:
     return b"".join([_START, *map(_compress, (counts, vertices, faces)), _END])
 
 
-def unpack_meshes(packed: bytes) -> list[PlainMesh]:
+def unpack_meshes(packed: bytes) -> list[StoredMesh]:
     """The mesh of each object, by id."""
     if not packed.startswith(_START):
         raise InputError("These meshes were packed by a later version of copasg. Upgrade it to read them.")

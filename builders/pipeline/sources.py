@@ -58,10 +58,10 @@ def _generate_room(seed: int, split: str, workdir: Path) -> Scene:
 
 
 def _rooms_version() -> str:
-    from copasg_builders.sources.catalogue import assets
+    from copasg_builders.sources.catalogue import checksums
 
     # Users may bring a catalogue of their own.
-    return digest(revisions.ROOMS, [(entry.filename, entry.CRC) for entry in assets(None)[0].archive.infolist()])
+    return digest(revisions.ROOMS, checksums())
 
 
 def _generate_infinigen(seed: int, split: str, workdir: Path) -> Scene:

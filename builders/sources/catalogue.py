@@ -1,15 +1,15 @@
 """The catalogue of Infinigen's assets that ships in the package. Each asset belongs to one split.
 
-The file is a zip archive: `index.json` describes every asset, and `NAME.mesh` holds its mesh, which is decoded on first
-use. `python -m copasg_builders.sources.infinigen.collect` makes it.
+The file is a zip archive: `index.json` describes every asset, and `NAME.mesh` holds its mesh, which is decoded when
+first asked for. `python -m copasg_builders.sources.infinigen.collect` makes it.
 """
 
 import json
 import os
 import zipfile
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from dataclasses import dataclass
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 
@@ -35,7 +35,8 @@ _LEVELS = 65535
 class Asset:
     """A mesh in metres with +Z up. It faces +X, with its footprint centred on the origin and its base at z = 0.
 
-    `size` is its extent along x, y and z. `materials` and `kinds` have one entry per region, largest area first.
+    `size` is its extent along x, y and z. `materials` and `kinds` have one entry per region, largest area first, and
+    (F,) `face_materials` are positions in them. `vertices` are (V, 3) and `faces` (F, 3); a catalogue's are read-only.
     `deviation` is how far, in metres, 99% of the original surface lies from this reduced one at most.
     """
 
@@ -43,10 +44,12 @@ class Asset:
     factory: str
     split: str
     size: Vector
+    vertices: np.ndarray
+    faces: np.ndarray
+    face_materials: np.ndarray
     materials: tuple[Material, ...]
     kinds: tuple[str, ...]
     deviation: float
-    archive: zipfile.ZipFile = field(kw_only=True)
 
     def __repr__(self) -> str:
         return f"Asset({self.name!r}, {self.label}, {self.split})"
@@ -54,40 +57,6 @@ class Asset:
     @property
     def label(self) -> str:
         return LABELS[self.factory]
-
-    @property
-    def vertices(self) -> np.ndarray:
-        """(V, 3) float64, read-only."""
-        return self._mesh[0]
-
-    @property
-    def faces(self) -> np.ndarray:
-        """(F, 3) int32, read-only."""
-        return self._mesh[1]
-
-    @property
-    def face_materials(self) -> np.ndarray:
-        """(F,) uint8 positions in `materials` and `kinds`, read-only."""
-        return self._mesh[2]
-
-    @cached_property
-    def _mesh(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return _decode(self.archive.read(f"{self.name}.mesh"), self.size)
-
-
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """An asset to be written, already in the pose that `Asset` describes."""
-
-    name: str
-    factory: str
-    split: str
-    vertices: np.ndarray
-    faces: np.ndarray
-    face_materials: np.ndarray
-    materials: tuple[Material, ...]
-    kinds: tuple[str, ...]
-    deviation: float = 0.0
 
 
 def assets(
@@ -104,33 +73,47 @@ def assets(
     ):
         if value is not None and value not in known:
             raise InputError(f"The catalogue has no {noun} {value!r}. Choose from: {', '.join(known)}.")
+    path = Path(path or _default_path())
+    _, described = _open(path)
     return [
-        asset
-        for asset in _open(Path(path or os.environ.get("COPASG_CATALOGUE") or PACKAGED))
-        if split in (None, asset.split) and factory in (None, asset.factory) and label in (None, asset.label)
+        _asset(path, position)
+        for position, facts in enumerate(described)
+        if split in (None, facts["split"])
+        and factory in (None, facts["factory"])
+        and label in (None, LABELS.get(facts["factory"]))
     ]
 
 
-def write_catalogue(entries: Iterable[Entry], path: str | Path) -> None:
-    """Write a catalogue. The same entries give the same bytes."""
+def checksums() -> list[tuple[str, int]]:
+    """The name and CRC of each file in the catalogue that `assets` reads by default."""
+    archive, _ = _open(_default_path())
+    return [(member.filename, member.CRC) for member in archive.infolist()]
+
+
+def write_catalogue(contents: Iterable[Asset], path: str | Path) -> None:
+    """Write a catalogue. The same assets give the same bytes."""
     described = []
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for entry in entries:
-            size = np.ptp(entry.vertices, axis=0).round(6)
-            archive.writestr(zipfile.ZipInfo(f"{entry.name}.mesh"), _encode(entry, size), zipfile.ZIP_DEFLATED, 9)
+        for asset in contents:
+            archive.writestr(zipfile.ZipInfo(f"{asset.name}.mesh"), _encode(asset), zipfile.ZIP_DEFLATED, 9)
             regions = [
                 {"kind": kind}
                 | {key: getattr(look, key) for key in ("color", "roughness", "metallic", "emission", "glass")}
-                for look, kind in zip(entry.materials, entry.kinds, strict=True)
+                for look, kind in zip(asset.materials, asset.kinds, strict=True)
             ]
-            facts = {key: getattr(entry, key) for key in ("name", "factory", "split", "deviation")}
-            described.append(facts | {"size": size.tolist(), "regions": regions})
+            facts = {key: getattr(asset, key) for key in ("name", "factory", "split", "deviation", "size")}
+            described.append(facts | {"regions": regions})
         index = json.dumps({"format": FORMAT, "assets": described})
         archive.writestr(zipfile.ZipInfo("index.json"), index, zipfile.ZIP_DEFLATED, 9)
 
 
+def _default_path() -> Path:
+    return Path(os.environ.get("COPASG_CATALOGUE") or PACKAGED)
+
+
 @cache
-def _open(path: Path) -> tuple[Asset, ...]:
+def _open(path: Path) -> tuple[zipfile.ZipFile, list[dict]]:
+    """The archive, and its description of each asset."""
     try:
         # In memory, because forked workers would share an open file's position.
         archive = zipfile.ZipFile(BytesIO(path.read_bytes()))
@@ -139,37 +122,42 @@ def _open(path: Path) -> tuple[Asset, ...]:
         raise InputError(f"Cannot read the asset catalogue {path}: {error}") from error
     if index.get("format") != FORMAT:
         raise InputError(f"{path} has the format {index.get('format')!r}, but this release reads {FORMAT!r}.")
-    return tuple(_asset(facts, archive) for facts in index["assets"])
+    return archive, index["assets"]
 
 
-def _asset(facts: dict, archive: zipfile.ZipFile) -> Asset:
-    regions = facts.pop("regions")
-    kinds = tuple(region.pop("kind") for region in regions)
-    materials = tuple(
-        Material(**region | {"color": tuple(region["color"]), "emission": tuple(region["emission"])})
-        for region in regions
-    )
-    facts["size"] = tuple(facts["size"])
-    return Asset(**facts, materials=materials, kinds=kinds, archive=archive)
+@cache
+def _asset(path: Path, position: int) -> Asset:
+    archive, described = _open(path)
+    facts = described[position]
+    name, size = facts["name"], tuple(facts["size"])
+    mesh = _decode(archive.read(f"{name}.mesh"), size)
+    materials = tuple(map(_material, facts["regions"]))
+    kinds = tuple(region["kind"] for region in facts["regions"])
+    return Asset(name, facts["factory"], facts["split"], size, *mesh, materials, kinds, facts["deviation"])
 
 
-def _encode(entry: Entry, size: np.ndarray) -> bytes:
+def _material(region: dict) -> Material:
+    color, emission = tuple(region["color"]), tuple(region["emission"])
+    return Material(color, None, 1.0, region["roughness"], region["metallic"], emission, region["glass"])
+
+
+def _encode(asset: Asset) -> bytes:
     """Two uint32 counts, then the uint16 grid coordinates by axis, the int32 corners, and a uint8 region per face.
 
     Vertices are ordered by first use and both arrays hold differences, split into byte planes, because that deflates
     to a third. Equal coordinates stay equal on the grid, so level and upright faces stay exactly so.
     """
-    used, first = np.unique(entry.faces, return_index=True)
+    used, first = np.unique(asset.faces, return_index=True)
     order = used[np.argsort(first)]
-    position = np.zeros(len(entry.vertices), "<i4")
+    position = np.zeros(len(asset.vertices), "<i4")
     position[order] = np.arange(len(order))
-    share = (entry.vertices[order] - entry.vertices.min(axis=0)) / np.maximum(size, 1e-9)
+    share = (asset.vertices[order] - asset.vertices.min(axis=0)) / np.maximum(asset.size, 1e-9)
     grid = np.rint(share.clip(0, 1) * _LEVELS).astype("<u2").T.ravel()
-    parts = [np.array([len(order), len(entry.faces)], "<u4").tobytes()]
-    for values in grid, position[entry.faces].ravel():
+    parts = [np.array([len(order), len(asset.faces)], "<u4").tobytes()]
+    for values in grid, position[asset.faces].ravel():
         steps = np.diff(values, prepend=values.dtype.type(0))
         parts.append(steps.view(np.uint8).reshape(len(steps), -1).T.tobytes())
-    return b"".join([*parts, entry.face_materials.astype(np.uint8).tobytes()])
+    return b"".join([*parts, asset.face_materials.astype(np.uint8).tobytes()])
 
 
 def _decode(data: bytes, size: Vector) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -18,7 +18,8 @@ from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.blender.environments import INFINIGEN, BlenderError
 from copasg_builders.sources.blender.looks import kind_of, load, material_of
 from copasg_builders.sources.blender.reduction import RegionMesh, face_areas, reduce
-from copasg_builders.sources.catalogue import LABELS, PACKAGED, Entry, write_catalogue
+from copasg_builders.sources.catalogue import LABELS, PACKAGED, Asset, write_catalogue
+from copasg_builders.sources.nodes import vector
 from copasg_datasets.storage.layout import SPLIT_CYCLE
 
 SEEDS = {
@@ -89,7 +90,7 @@ def spawn(plan: dict[str, list[int]], folder: Path) -> None:
                     raise
 
 
-def entries(plan: dict[str, list[int]], folder: Path) -> Iterator[Entry]:
+def entries(plan: dict[str, list[int]], folder: Path) -> Iterator[Asset]:
     """The sound assets among those generated, without repeats, dealt into splits."""
     seen = set()
     for factory, seeds in tqdm(plan.items(), "Reducing", unit=" factories"):
@@ -105,7 +106,7 @@ def entries(plan: dict[str, list[int]], folder: Path) -> Iterator[Entry]:
             kept += 1
 
 
-def prepare(path: Path) -> Entry | None:
+def prepare(path: Path) -> Asset | None:
     """The asset in FACTORY-SEED.npz, posed and reduced; None if a modifier has thrown vertices far out."""
     factory, seed = path.stem.split("-")
     label, rng = LABELS[factory], np.random.default_rng(int(seed))
@@ -134,10 +135,11 @@ def prepare(path: Path) -> Entry | None:
         kinds[np.bincount(np.argsort(order)[reduced.regions]).argmin()] = "art"
     elif factory in ("DeskLamp", "FloorLamp"):
         kinds[0] = "light"
-    return Entry(
+    return Asset(
         name=path.stem,
         factory=factory,
         split="train",
+        size=vector((high - low).round(6)),
         vertices=reduced.vertices - origin,
         faces=reduced.faces,
         face_materials=np.argsort(order)[reduced.regions].clip(max=len(regions) - 1),

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from copasg_builders.appearance import Material
 from copasg_builders.sources.blender.reduction import face_areas
-from copasg_builders.sources.catalogue import LABELS, PACKAGED, SPLITS, Entry, assets, write_catalogue
+from copasg_builders.sources.catalogue import LABELS, PACKAGED, SPLITS, Asset, assets, write_catalogue
 from copasg_datasets.classes import FACTORIES
 from copasg_datasets.errors import InputError
 
@@ -78,7 +78,8 @@ def test_meshes_survive_the_file(tmp_path_factory, seed, count, flat):
     faces, regions = rng.permutation(3 * count).reshape(-1, 3), rng.integers(2, size=count)
     materials = Material((0.1, 0.2, 0.3)), Material(glass=True, emission=(1.0, 0.0, 0.0))
     path = tmp_path_factory.mktemp("catalogue") / "catalogue.zip"
-    write_catalogue([Entry("Cup-1", "Cup", "test", vertices, faces, regions, materials, ("wood", "glass"))], path)
+    size, kinds = tuple(np.ptp(vertices, axis=0).round(6)), ("wood", "glass")
+    write_catalogue([Asset("Cup-1", "Cup", "test", size, vertices, faces, regions, materials, kinds, 0.0)], path)
 
     (asset,) = assets("test", label="cup", path=path)
     np.testing.assert_allclose(asset.vertices[asset.faces], vertices[faces], atol=3e-5)

@@ -194,10 +194,7 @@ def test_a_seed_gives_the_same_room_in_any_process():
 
 def test_another_catalogue_changes_the_fingerprint_and_may_be_refused(tmp_path, monkeypatch):
     before, cup = SOURCES["rooms"].fingerprint(), catalogue.assets("train", "Cup")[0]
-    entry = catalogue.Entry(
-        "Cup", "Cup", "train", cup.vertices, cup.faces, cup.face_materials, cup.materials, cup.kinds
-    )
-    catalogue.write_catalogue([entry], tmp_path / "cup.zip")
+    catalogue.write_catalogue([cup], tmp_path / "cup.zip")
     monkeypatch.setenv("COPASG_CATALOGUE", str(tmp_path / "cup.zip"))
     assert SOURCES["rooms"].fingerprint() != before
     with pytest.raises(InputError, match=r"has no .*Door in the split 'train'"):

@@ -137,8 +137,8 @@ def _asset(path: Path, position: int) -> Asset:
 
 
 def _material(region: dict) -> Material:
-    color, emission = tuple(region["color"]), tuple(region["emission"])
-    return Material(color, None, 1.0, region["roughness"], region["metallic"], emission, region["glass"])
+    plain = {key: region[key] for key in ("roughness", "metallic", "glass")}
+    return Material(color=tuple(region["color"]), emission=tuple(region["emission"]), **plain)
 
 
 def _encode(asset: Asset) -> bytes:

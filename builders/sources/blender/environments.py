@@ -85,7 +85,7 @@ class Environment:
         variables = foreign_variables() | settings | {"PYTHONPATH": str(Path(__file__).parent)}
         log = workdir / f"{name}.log"
         with log.open("wb") as output:
-            command = [str(self._python()), "-P", "-m", f"scripts.{name}", f"{name}.json"]
+            command = [str(self._python()), "-P", "-m", "scripts", name]
             status = subprocess.call(
                 command, cwd=workdir, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )

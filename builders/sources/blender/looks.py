@@ -1,4 +1,4 @@
-"""What the Blender scripts save of one object, as a mesh and our materials."""
+"""What the Blender scripts save of objects and lamps, as meshes and our materials and lights."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from copasg_builders.appearance import EncodedImage, Material
+from copasg_builders.appearance import EncodedImage, Light, Material
 from copasg_builders.sources.blender.reduction import RegionMesh
 
 # Infinigen names each material after its shader function. The first match decides.
@@ -35,6 +35,11 @@ def material_of(described: dict[str, Any], texture: EncodedImage | None = None) 
     glass = described["glass"] and not re.search("plastic|lampshade|bulb", described["name"])
     color, emission = (1.0, 1.0, 1.0) if texture else tuple(described["color"]), tuple(described["emission"])
     return Material(color, texture, 1.0, described["roughness"], described["metallic"], emission, glass)
+
+
+def light_of(described: dict[str, Any]) -> Light:
+    fields: dict[str, Any] = described | {key: tuple(described[key]) for key in ("vector", "color")}
+    return Light(**fields)
 
 
 def kind_of(described: dict[str, Any], label: str) -> str:

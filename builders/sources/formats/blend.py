@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from copasg_builders import limits
-from copasg_builders.appearance import EncodedImage, Light, Material
+from copasg_builders.appearance import EncodedImage, Material
 from copasg_builders.sources.blender.environments import BLENDER, INFINIGEN, BlenderError, Environment
-from copasg_builders.sources.blender.looks import material_of
+from copasg_builders.sources.blender.looks import light_of, material_of
 from copasg_builders.sources.formats.companions import damaged, texture_file
 from copasg_builders.sources.formats.polygons import Indexed, per_corner, polygon_meshes
-from copasg_builders.sources.nodes import Contents, Mesh, Node, vector
+from copasg_builders.sources.nodes import Contents, Mesh, Node
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
 
@@ -47,10 +47,7 @@ def read_blend(path: Path) -> Contents:
     nodes = [Node(entry["name"], np.array(entry["matrix"]), meshes.get(entry["mesh"], [])) for entry in found["nodes"]]
     for node, entry in zip(nodes, found["nodes"]):
         (top if entry["parent"] is None else nodes[entry["parent"]]).children.append(node)
-    lights = tuple(
-        Light(**entry | {key: vector(entry[key]) for key in ("vector", "color")}) for entry in found["lights"]
-    )
-    return Contents.declaring(top.children, "z", found["metres"], lights)
+    return Contents.declaring(top.children, "z", found["metres"], tuple(map(light_of, found["lights"])))
 
 
 def _described(path: Path, environment: Environment, folder: Path) -> dict[str, Any]:

@@ -10,11 +10,11 @@ import numpy as np
 import orjson
 from PIL import Image
 
-from copasg_builders.appearance import Appearance, Light, Material
+from copasg_builders.appearance import Appearance, Material
 from copasg_builders.rendering.space import in_room
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.blender.environments import INFINIGEN, BlenderError
-from copasg_builders.sources.blender.looks import load, material_of
+from copasg_builders.sources.blender.looks import light_of, load, material_of
 from copasg_builders.sources.blender.reduction import RegionMesh, drop_specks, reduce
 from copasg_builders.sources.infinigen import settling
 from copasg_builders.sources.infinigen.walls import split_walls
@@ -94,9 +94,7 @@ def read_output(path: str | Path, workdir: str | Path | None = None) -> Scene:
     # Cameras go into the scene's rooms, and a quick run leaves all but one of them bare.
     centres = np.reshape([item.bounds.mean(axis=0) for item in objects if item.label not in _BUILT_IN], (-1, 3))
     rooms = tuple(room for room in rooms if in_room(room, centres).any()) or rooms
-    lights = tuple(
-        Light(**light | {key: tuple(light[key]) for key in ("vector", "color")}) for light in described["lights"]
-    )
+    lights = tuple(map(light_of, described["lights"]))
     return Scene(tuple(objects), path.stem if path.is_file() else path.name, rooms=rooms, lights=lights)
 
 

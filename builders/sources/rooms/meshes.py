@@ -10,7 +10,6 @@ import shapely
 from numpy.typing import ArrayLike
 
 from copasg_builders.shapes import box_mesh, concatenated, halved
-from copasg_builders.sources.rooms.contact import posed
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class ModelMesh:
     @property
     def corners(self) -> np.ndarray:
         """(F, 3, 3) in its own frame."""
-        return posed(self.vertices, self.faces, 0.0, 0.0, 0.0, 0.0)
+        return self.vertices[self.faces]
 
     def mapped(self, matrix: ArrayLike) -> Self:
         """Under a (3, 3) linear map."""

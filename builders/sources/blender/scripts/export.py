@@ -1,7 +1,6 @@
 """Save the objects of the job's `blend` file in its `folder`, as NUMBER.npz, and describe them in scene.json."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,8 @@ def main(job: dict[str, Any]) -> None:
     shown = open_file(job["blend"])
     objects: list[dict[str, Any]] = []
     for root, members in families(shown, job["factories"]).items():
-        if pieces := list(meshes.parts(set(members).__contains__)):
+        if pieces := list(meshes.parts(set(members))):
             meshes.save(pieces, folder / f"{len(objects)}.npz")
             matrix = np.array(root.matrix_world).tolist()
             objects.append({"name": root.name, "matrix": matrix, "members": [member.name for member in members]})
     (folder / "scene.json").write_text(json.dumps({"objects": objects, "lights": lights_among(shown)}))
-
-
-if __name__ == "__main__":
-    main(json.loads(Path(sys.argv[1]).read_bytes()))

@@ -1,7 +1,7 @@
 """Blender's objects as plain arrays in world coordinates."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,12 @@ Part = tuple[np.ndarray, np.ndarray, np.ndarray, list[Any]]
 """(V, 3) vertices, (F, 3) triangles, (F,) material slots, and the slots' materials."""
 
 
-def parts(wanted: Callable[[Any], bool]) -> Iterator[Part]:
-    """The evaluated geometry, instances included, of the visible objects that `wanted` accepts."""
+def parts(wanted: set[Any]) -> Iterator[Part]:
+    """The evaluated geometry, instances included, of the visible objects among `wanted`."""
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
         owner = (instance.parent if instance.is_instance else instance.object).original
         # Curves and text appear a second time, as instances of type MESH.
-        if instance.object.type != "MESH" or not wanted(owner):
+        if instance.object.type != "MESH" or owner not in wanted:
             continue
         materials = materials_of(instance.object)
         vertices, faces, slots = triangles_of(instance.object.data, len(materials))

@@ -4,8 +4,6 @@
 lowered. All other objects still cast shadows, but the camera does not see them, since no mask shows them.
 """
 
-import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +71,3 @@ def _aim(scene: Any, camera: dict[str, Any]) -> None:
     lens.shift_y = (centre_y - (height - 1) / 2) * tallness / width
     to_world = np.linalg.inv([*camera["extrinsic"], [0, 0, 0, 1]])
     scene.camera.matrix_world = Matrix((to_world * (1, -1, -1, 1)).tolist())
-
-
-if __name__ == "__main__":
-    main(json.loads(Path(sys.argv[1]).read_bytes()))

@@ -8,9 +8,7 @@ written first, so an asset that crashes Blender or exceeds the limit, which ends
 # ruff: noqa: NPY002
 
 import importlib
-import json
 import signal
-import sys
 import time
 import traceback
 from pathlib import Path
@@ -45,7 +43,7 @@ def main(job: dict[str, Any]) -> None:
             with FixedSeed(seed):
                 root = _spawn(name, seed)
             family = {root, *(child for child in root.children_recursive if not child.hide_render)}
-            meshes.save(list(meshes.parts(family.__contains__)), log.with_suffix(".npz"))
+            meshes.save(list(meshes.parts(family)), log.with_suffix(".npz"))
             log.write_text(f"{time.process_time() - start:.2f} s\n")
         except Exception:
             log.write_text(traceback.format_exc())
@@ -108,7 +106,3 @@ def _spawn(name: str, seed: int) -> Any:
 def _factory(name: str) -> Any:
     packages = (importlib.import_module(f"infinigen.assets.objects.{package}") for package in PACKAGES)
     return next(getattr(package, f"{name}Factory") for package in packages if hasattr(package, f"{name}Factory"))
-
-
-if __name__ == "__main__":
-    main(json.loads(Path(sys.argv[1]).read_bytes()))

@@ -18,7 +18,16 @@ from .opening import TooLarge, of_the_scene, open_file
 from .shaders import color_image, describe
 
 
-def main(job: dict[str, Any]) -> dict[str, Any]:
+def main(job: dict[str, Any]) -> None:
+    try:
+        found = _contents(job)
+    except TooLarge as error:
+        found = {"counts": error.args[0]}
+    Path("found.json").write_text(json.dumps(found))
+    os._exit(0)  # Freeing a large scene takes Blender a while, and can crash it.
+
+
+def _contents(job: dict[str, Any]) -> dict[str, Any]:
     if sys.platform == "linux":
         import resource
 
@@ -120,12 +129,3 @@ def _texture(image: Any) -> dict[str, str]:
         found["packed"] = f"{list(bpy.data.images).index(image)}.image"
         Path(found["packed"]).write_bytes(image.packed_file.data)
     return found
-
-
-if __name__ == "__main__":
-    try:
-        result = main(json.loads(Path(sys.argv[1]).read_bytes()))
-    except TooLarge as error:
-        result = {"counts": error.args[0]}
-    Path("found.json").write_text(json.dumps(result))
-    os._exit(0)  # Freeing a large scene takes Blender a while, and can crash it.

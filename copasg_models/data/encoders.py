@@ -87,4 +87,6 @@ class SuperpixelEncoder(Encoder):
 
     def _input_and_label_keys(self) -> dict[str, str]:
         inputs = digest("superpixels", self.processor.superpixels, _COARSER)
-        return {"inputs": inputs, "labels": digest(inputs, self.model.config.classes)}
+        # The labels are of these superpixels. The names of the first version's files lack its number.
+        version = [VERSIONS["inputs"]] if VERSIONS["inputs"] > 1 else []
+        return {"inputs": inputs, "labels": digest(inputs, *version, self.model.config.classes)}

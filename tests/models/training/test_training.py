@@ -15,16 +15,16 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from copasg_cli.main import main as copasg
 from copasg_datasets import InputError, open_split
 from copasg_metrics import TABLE_3, score
-from copasg_models import load_model
+from copasg_models import load_model, new_model
 from copasg_models.data.cache import Cache
-from copasg_models.data.encoders import Encoder
+from copasg_models.data.encoders import VERSIONS, Encoder, SuperpixelEncoder
 from copasg_models.data.views import scenes_of
 from copasg_models.inference.evaluation import evaluate
 from copasg_models.train import main
 from copasg_models.training.batches import Batches
 from copasg_models.training.loop import train
 from copasg_models.training.settings import Settings
-from tests.support.tiny_models import MODELS, PROCESSOR, tiny_model
+from tests.support.tiny_models import BACKBONE, MODELS, PROCESSOR, tiny_model
 
 
 def tiny_settings(kind="rgb", **changes):
@@ -121,6 +121,16 @@ def test_the_cache_follows_the_backbone_and_the_processor(dataset, tmp_path):
     assert (paths(model, processor) == first).tolist() == [False, True, True]
     processor.inner_points += 1
     assert (paths(model, processor) != first).all()
+
+
+@pytest.mark.parametrize(("architecture", "encoder"), [("motifs", Encoder), ("segmenter", SuperpixelEncoder)])
+def test_a_new_version_of_the_inputs_renews_the_labels_too(dataset, tmp_path, monkeypatch, architecture, encoder):
+    loaded, found = new_model(architecture, backbone_config=BACKBONE, backbone_layers=[1, 2]), []
+    for version in (1, 2, 3):
+        monkeypatch.setitem(VERSIONS, "inputs", version)
+        stored = Cache(encoder(*loaded), scenes_of([dataset], "test"), tmp_path, labelled=True)
+        found.append([stored.path(stored.scenes[0], part) for part in ("features", "inputs", "labels")])
+    assert [len(set(paths)) for paths in zip(*found)] == [1, 3, 3]
 
 
 def test_evaluate_agrees_with_scoring_the_models_outputs_row_by_row(dataset, trained, tmp_path, capsys, monkeypatch):

@@ -55,9 +55,11 @@ class Batches:
                 yield ready.result()
 
     def example(self, view: int, most: int, random: np.random.Generator) -> tuple[Tensors, Tensors]:
-        """The inputs and labels of a view, of whose objects at most `most` are kept."""
+        """The inputs and labels of a view, of whose objects at most `most` are kept. The segmenter sees them all."""
         place = self.cache.places[view]
         inputs, labels = self.cache.inputs(place), self.cache.read(place, "labels")
+        if "superpixels" in inputs:
+            return inputs, labels
         kept = np.arange(self.counts[view])
         if random.random() < self.settings.partial_masks:
             # Like the masks of most detectors: no walls, floor or ceiling, and only some of the things.
@@ -67,14 +69,6 @@ class Batches:
         if len(kept) == self.counts[view]:
             return inputs, labels
         return _select(inputs, torch.from_numpy(kept)), _select(labels, torch.from_numpy(kept))
-
-
-class SuperpixelBatches(Batches):
-    """The segmenter always sees a whole view."""
-
-    def example(self, view: int, most: int, random: np.random.Generator) -> tuple[Tensors, Tensors]:
-        place = self.cache.places[view]
-        return self.cache.inputs(place), self.cache.read(place, "labels")
 
 
 def _select(tensors: Tensors, kept: torch.Tensor) -> Tensors:

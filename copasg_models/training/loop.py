@@ -25,11 +25,15 @@ from copasg_datasets.files import replacing
 from copasg_datasets.storage.layout import digest, split_names
 from copasg_models.checkpoints import load_any, load_trained, new_model, save_checkpoint
 from copasg_models.data.cache import Cache
+from copasg_models.data.encoders import Encoder, SuperpixelEncoder
 from copasg_models.data.views import evenly_spaced, scenes_of
-from copasg_models.modeling.modeling_copasg import BackboneModel
+from copasg_models.modeling.modeling_context import ContextModel
+from copasg_models.modeling.modeling_copasg import BackboneModel, SceneGraphModel
+from copasg_models.training.batches import Batches
+from copasg_models.training.frequencies import flag_frequencies, positive_shares
 from copasg_models.training.optimizers import optimizers_of
 from copasg_models.training.settings import Settings
-from copasg_models.training.tasks import task_of
+from copasg_models.training.validation import validate
 
 FORMAT = "copasg-run/1"
 STATE = Path("run", "state.pt")
@@ -86,15 +90,20 @@ class Run:
         torch.manual_seed(settings.seed)
         self.model, self.processor = _starting_model(settings)
         torch.nn.Module.to(self.model, accelerator.device)
-        self.task = task_of(self.model, self.processor)
-        training = Cache(self.task.encoder, scenes, cache, labelled=True)
-        self.validation = Cache(self.task.encoder, scenes_of(checked, "validation"), cache, labelled=False)
+        predicts_relations = isinstance(self.model, SceneGraphModel)
+        encoder = (Encoder if predicts_relations else SuperpixelEncoder)(self.model, self.processor)
+        training = Cache(encoder, scenes, cache, labelled=True)
+        self.validation = Cache(encoder, scenes_of(checked, "validation"), cache, labelled=False)
         if not training.places:
             raise InputError("The split 'train' has no views.")
         for part in (training, self.validation):
             part.fill(accelerator.process_index, accelerator.num_processes)
         accelerator.wait_for_everyone()
-        self.batches = self.task.start(training, settings, untrained=not (state or settings.start_from))
+        if predicts_relations:
+            self.model.config.positive_shares = positive_shares(training)
+        if isinstance(self.model, ContextModel) and not (state or settings.start_from):
+            self.model.set_frequencies(flag_frequencies(training)[:-1, :-1])
+        self.batches = Batches(training, settings)
 
         self.weights = self.model.trained_parameters()
         for name, weight in self.model.named_parameters():
@@ -188,7 +197,7 @@ class Run:
         load_trained(self.model.eval(), self.average)
         score = None
         if chosen := evenly_spaced(self.validation.places, self.settings.validation_views):
-            table, score = self.task.validate(self.validation, chosen)
+            table, score = validate(self.model, self.validation, chosen)
             self.accelerator.log({f"validation/{name}": value for name, value in table.items()}, progress.step)
             progress.validations.append({"step": progress.step, **table})
             tqdm.write(f"Validation: {progress.validations[-1]}")

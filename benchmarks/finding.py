@@ -45,7 +45,8 @@ def main():
     times, ious = [], []
     for photo in photos:
         stock_time, stock = cpu_seconds(partial(find_stock, photo))
-        time, (masks, _, _) = cpu_seconds(partial(find, photo))
+        time, found = cpu_seconds(partial(find, photo))
+        masks = [item.mask for item in found]
         times.append((stock_time, time))
         ious += mask_ious(np.array(masks), len(masks), stock, len(stock)).max(axis=1).tolist()
     stock_time, time = np.mean(times, axis=0)

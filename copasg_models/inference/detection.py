@@ -1,7 +1,7 @@
 """Masks from an object detector: it gives boxes, and SAM outlines what is in each."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,11 +24,17 @@ _SPECK = 0.01
 """The share of a mask under which an island or a hole is noise."""
 _RESNET_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 
-Detections = tuple[list[np.ndarray], list[str], Sequence[float | None]]
+
+class Found(NamedTuple):
+    """An object of a photo, with its (H, W) boolean `mask`."""
+
+    mask: np.ndarray
+    label: str
+    score: float | None
 
 
-def detect(model: Any, processor: Any, sam: tuple[Any, Any], least_score: float, photo: Image.Image) -> Detections:
-    """The (H, W) boolean masks, labels and scores of the objects in an RGB photo, the surest first."""
+def detect(model: Any, processor: Any, sam: tuple[Any, Any], least_score: float, photo: Image.Image) -> list[Found]:
+    """The objects in an RGB photo, the surest first."""
     pixels = processor(photo, return_tensors="pt").to(model.device)
     pixels["pixel_values"] = pixels["pixel_values"].contiguous(memory_format=torch.channels_last)
     with torch.no_grad(), autocast(model.device):
@@ -37,14 +43,13 @@ def detect(model: Any, processor: Any, sam: tuple[Any, Any], least_score: float,
     (found,) = processor.post_process_object_detection(outputs, threshold=least_score, target_sizes=[photo.size[::-1]])
     order = found["scores"].argsort(descending=True)[:MOST_OBJECTS]
     if not len(order):
-        return [], [], []
+        return []
     boxes, scores = found["boxes"][order], found["scores"][order].tolist()
     labels = [model.config.id2label[index] for index in found["labels"][order].tolist()]
     masks = outline(*sam, photo, boxes)
     for mask, box in zip(masks, boxes.tolist()):
         tidy(mask, box)
-    kept = distinct(masks, labels)
-    return [masks[index] for index in kept], [labels[index] for index in kept], [scores[index] for index in kept]
+    return [Found(masks[index], labels[index], scores[index]) for index in distinct(masks, labels)]
 
 
 def tidy(mask: np.ndarray, box: Sequence[float]) -> None:

@@ -19,7 +19,7 @@ from copasg_datasets.classes import STRUCTURE
 from copasg_datasets.devices import best_device
 from copasg_datasets.errors import InputError
 from copasg_models.checkpoints import SEGMENTER, is_folder_or_hub_id
-from copasg_models.inference.detection import Detections, detect, fold_batch_norms, load_sam, replace_timm_backbone
+from copasg_models.inference.detection import Found, detect, fold_batch_norms, load_sam, replace_timm_backbone
 from copasg_models.inference.model_cache import once
 from copasg_models.inference.objects import Objects
 from copasg_models.inference.segmenter import Segmenter, load_segmenter
@@ -38,14 +38,16 @@ _LEAST_OF_ROOM = 0.01
 """On photos our segmenter is good at large surfaces, and guesses at small things, which it knows only as rendered."""
 _NOTHING = ("background", "unlabeled", "unlabelled", "void", "n/a")
 
-Finder = Callable[[Image.Image], Detections]
+Finder = Callable[[Image.Image], list[Found]]
 
 
 def find_objects(photo: Image.Image, segmenter: str | Path | None = None) -> Objects:
     """The objects in an RGB photo, with ids from 1. Where masks overlap, the smaller one wins."""
-    masks, labels, scores = finder(segmenter)(photo)
-    positions, ids = read_masks(masks, photo.size, photo.size)
-    return Objects(positions, ids + 1, dict(enumerate(labels, 1)), dict(enumerate(scores, 1)), shared_ids=False)
+    found = finder(segmenter)(photo)
+    positions, ids = read_masks([item.mask for item in found], photo.size, photo.size)
+    labels = {id_: item.label for id_, item in enumerate(found, 1)}
+    scores = {id_: item.score for id_, item in enumerate(found, 1)}
+    return Objects(positions, ids + 1, labels, scores, shared_ids=False)
 
 
 def finder(segmenter: str | Path | None = None) -> Finder:
@@ -56,26 +58,24 @@ def finder(segmenter: str | Path | None = None) -> Finder:
     return lambda photo: with_room(find_things(photo), find_room(photo))
 
 
-def with_room(things: Detections, room: Detections) -> Detections:
+def with_room(things: list[Found], room: list[Found]) -> list[Found]:
     """The `things`, and around them the sure and large parts of the `room` whose classes COCO lacks."""
-    masks, labels, scores = list(things[0]), list(things[1]), list(things[2])
-    free = ~np.any(masks, axis=0)
-    for mask, label, score in zip(*room):
+    found = list(things)
+    free = ~np.any([thing.mask for thing in things], axis=0)
+    for mask, label, score in room:
         if label not in _ROOM or (score or 0) < _SURE:
             continue
         rest = mask & free
         # What lies mostly under things is one of them by another name.
         if np.count_nonzero(rest) >= max(np.count_nonzero(mask) / 2, _LEAST_OF_ROOM * mask.size):
-            masks.append(rest)
-            labels.append(label)
-            scores.append(score)
+            found.append(Found(rest, label, score))
     # Our segmenter names even a blank image. One lone surface is no room.
-    return (masks, labels, scores) if len(masks) > 1 else things
+    return found if len(found) > 1 else things
 
 
 @once
 def load_finder(name: str) -> Finder:
-    """What finds masks, labels and scores, by a released name, a folder or a Hub id. No code of it is run."""
+    """What finds objects, by a released name, a folder or a Hub id. No code of it is run."""
     if name == SEGMENTER:
         return partial(_with_ours, load_segmenter(name))
     if not is_folder_or_hub_id(name):
@@ -134,12 +134,12 @@ def _load(name: str, architecture: str) -> tuple[Any, Any]:
     return model.to(best_device()), processor_class.from_pretrained(name, trust_remote_code=False)
 
 
-def _with_ours(segmenter: Segmenter, photo: Image.Image) -> Detections:
-    found = segmenter(photo)
-    return [found.masks == position + 1 for position in range(len(found.labels))], found.labels, found.scores.tolist()
+def _with_ours(segmenter: Segmenter, photo: Image.Image) -> list[Found]:
+    ids, labels, scores = segmenter(photo)
+    return [Found(ids == index + 1, label, float(scores[index])) for index, label in enumerate(labels)]
 
 
-def _with_transformers(model: Any, processor: Any, photo: Image.Image) -> Detections:
+def _with_transformers(model: Any, processor: Any, photo: Image.Image) -> list[Found]:
     """Panoptic or instance segments as they are. A semantic class has no score, and each of its pieces is an object."""
     is_oneformer = model.config.model_type == "oneformer"
     task = {"task_inputs": ["panoptic"]} if is_oneformer else {}
@@ -161,14 +161,12 @@ def _with_transformers(model: Any, processor: Any, photo: Image.Image) -> Detect
             ((found["segmentation"] == info["id"]).cpu().numpy(), info["label_id"], info["score"])
             for info in found["segments_info"]
         ]
-    masks, labels, scores = [], [], []
+    objects = []
     for small, index, score in segments[:MOST_OBJECTS]:
         mask, label = resample(small, photo.size), model.config.id2label[index].strip()
         if mask.any() and label.lower() not in _NOTHING:
-            masks.append(mask)
-            labels.append(label)
-            scores.append(score)
-    return masks, labels, scores
+            objects.append(Found(mask, label, score))
+    return objects
 
 
 def pieces(mask: np.ndarray) -> list[np.ndarray]:

@@ -13,6 +13,7 @@ from copasg_cli.main import main
 from copasg_datasets import InputError, SceneGraph
 from copasg_models import load_pipeline, new_model, predict, save_checkpoint
 from copasg_models.inference import detection, object_finders
+from copasg_models.inference.detection import Found
 from tests.support.tiny_models import BACKBONE, made_up_view, tiny_model
 
 RESNET = partial(hf.ResNetConfig, embedding_size=8, hidden_sizes=[8, 8, 8, 8], depths=[1] * 4, out_indices=[1, 2, 3, 4])
@@ -205,13 +206,14 @@ def test_repeats_and_parts_are_dropped_but_not_what_lies_on_another():
 
 def test_the_room_fills_in_only_around_things_and_where_it_is_sure():
     rows = np.repeat(np.arange(200)[:, None], 10, axis=1)
-    bed = [rows < 40], ["bed"], [0.9]
+    bed = [Found(rows < 40, "bed", 0.9)]
     parts = {"shelf": (0, 20), "floor": (20, 100), "wall": (100, 150), "vase": (150, 199), "door": (199, 200)}
-    room = [(rows >= top) & (rows < bottom) for top, bottom in parts.values()], list(parts), [1, 0.8, 0.6, 1, 1]
-    masks, labels, scores = object_finders.with_room(bed, room)
-    assert labels == ["bed", "floor"] and scores == [0.9, 0.8] and np.array_equal(masks[1], (rows >= 40) & (rows < 100))
-    assert object_finders.with_room(([], [], []), room)[1] == ["shelf", "floor"]
-    assert object_finders.with_room(([], [], []), ([rows >= 0], ["window"], [0.9])) == ([], [], [])
+    bands = [(rows >= top) & (rows < bottom) for top, bottom in parts.values()]
+    room = list(map(Found, bands, parts, [1, 0.8, 0.6, 1, 1]))
+    masks, labels, scores = zip(*object_finders.with_room(bed, room))
+    assert labels == ("bed", "floor") and scores == (0.9, 0.8) and np.array_equal(masks[1], (rows >= 40) & (rows < 100))
+    assert [item.label for item in object_finders.with_room([], room)] == ["shelf", "floor"]
+    assert object_finders.with_room([], [Found(rows >= 0, "window", 0.9)]) == []
 
 
 def test_masks_lose_specks_pinholes_and_spills():

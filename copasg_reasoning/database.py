@@ -39,7 +39,8 @@ class Database:
 
     def __init__(self, graph: SceneGraph, neo4j: str | None, view: int | None, limits: Limits) -> None:
         self.graph, self.view, self.limits = graph, view, limits
-        self._tables = tables = to_tables(graph, view)
+        tables = to_tables(graph, view)
+        self._objects, self._lacks = tables.objects, tables.lacks
         settings: dict[str, Any] = {
             "schema": {"objects": OBJECT_PROPERTIES, "relations": RELATION_PROPERTIES},
             "objects": tables.objects,
@@ -64,7 +65,7 @@ class Database:
     def query(self, text: str) -> Result:
         """Run one reading query. Any other, and one that fails or passes a limit, raises `InputError`."""
         seconds, memory, wanted = self.limits.seconds, self.limits.memory, self.limits.rows + 1
-        statement = guard(text, self._dialect, wanted, self._tables.lacks)
+        statement = guard(text, self._dialect, wanted, self._lacks)
         with self._turn:
             if self._closed:
                 raise InputError("The database is closed.")
@@ -83,7 +84,7 @@ class Database:
                 raise InputError(f"The query was stopped at {memory >> 20} MB of memory. Narrow it.") from None
             except ChildDied:
                 raise InputError("The database engine crashed on this query. Try it in other words.") from None
-        return result_of(text, statement, headings, rows, self.limits.rows, self._tables.objects)
+        return result_of(text, statement, headings, rows, self.limits.rows, self._objects)
 
     def close(self) -> None:
         """Stop the engine, and remove the graph from a server."""

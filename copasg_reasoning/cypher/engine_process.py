@@ -1,6 +1,8 @@
 """An engine in a child process, so that a query can be stopped whatever the engine does, and can crash alone."""
 
 import gc
+import pickle
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pkgutil import resolve_name
@@ -20,12 +22,16 @@ STOPS = {TimeoutError: "time", MemoryError: "memory", ChildDied: "crash"}
 _engine: Any = None
 """In the child, the engine that it has loaded."""
 
+_storing = threading.RLock()
+"""The farewell comes from another thread, and must not remove a graph while that is being stored."""
+
 
 class EngineProcess:
     """The class `engine`, a "module:name", made from `settings`. After a stop, it is loaded again when it is needed."""
 
     def __init__(self, engine: str, settings: dict[str, Any]) -> None:
-        self._engine, self._settings = engine, settings
+        # They are kept for the next load, and take a sixth of the memory as a pickle.
+        self._engine, self._settings = engine, pickle.dumps(settings)
         # The farewell removes the graph from a server when the program is killed.
         self._child = Child(quiet=True, farewell=f"{__name__}:_unload")
         self._load()
@@ -71,29 +77,32 @@ class QueryFailed(RuntimeError):
 def _failing_plainly() -> Iterator[None]:
     try:
         yield
-    except (TimeoutError, MemoryError):
+    except tuple(STOPS):
         raise
     except Exception as error:
         raise QueryFailed(str(error) if isinstance(error, InputError) else ascii(error)) from None
 
 
 @_failing_plainly()
-def _load(engine: str, settings: dict[str, Any]) -> None:
+def _load(engine: str, settings: bytes) -> None:
     global _engine
     # Loading makes many small objects and no garbage.
     gc.disable()
-    _engine = resolve_name(engine)(**settings)
-    try:
-        _engine.load()
-    except Exception:
-        with suppress(Exception):
-            _unload()
-        raise
+    with _storing:
+        _engine = resolve_name(engine)(**pickle.loads(settings))
+        try:
+            _engine.load()
+        except Exception:
+            with suppress(Exception):
+                _unload()
+            raise
     gc.enable()
 
 
 @_failing_plainly()
 def _query(request: dict[str, Any]) -> bytes:
+    if _engine is None:
+        raise ChildDied("The process with the engine died just before this query, and this is a new one.")
     result = orjson.dumps(_engine.query(**request), default=str)
     if len(result) > MAX_RESULT_BYTES:
         raise InputError(f"Its result is over {MAX_RESULT_BYTES >> 20} MB.")
@@ -101,4 +110,5 @@ def _query(request: dict[str, Any]) -> bytes:
 
 
 def _unload() -> None:
-    _engine.close()
+    with _storing:
+        _engine.close()

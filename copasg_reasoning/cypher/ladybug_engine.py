@@ -1,4 +1,4 @@
-"""The embedded engine: a Ladybug database in the worker's memory."""
+"""The embedded engine: a Ladybug database in a child process's memory."""
 
 import contextlib
 import itertools

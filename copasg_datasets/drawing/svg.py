@@ -6,23 +6,19 @@ Each object's outline and label are in elements with its id as `data-object`. Al
 import base64
 import io
 from html import escape
-from weakref import WeakKeyDictionary
 
 import numpy as np
+from PIL import Image
 
 from copasg_datasets.drawing.callouts import Caption
-from copasg_datasets.drawing.canvases import Canvas, Color, object_color
+from copasg_datasets.drawing.canvases import Color, object_color
 from copasg_datasets.drawing.figures import CORNER, DOT, EDGE, INK, LETTERS, SHAFT, SHAFT_CORE, Figure, Stroke
-
-# They stay the same while a slider moves, and go when their canvas does.
-_ENCODED: WeakKeyDictionary[Canvas, tuple[str, dict[int, str]]] = WeakKeyDictionary()
 
 
 def to_svg(figure: Figure) -> str:
     canvas, layout, unit, strokes = figure.canvas, figure.layout, figure.unit, figure.strokes()
-    if canvas not in _ENCODED:
-        _ENCODED[canvas] = _encoded(canvas)
-    (width, height), (backdrop, paths) = layout.size, _ENCODED[canvas]
+    (width, height), backdrop = layout.size, _data_address(canvas.image)
+    paths = {position: "".join(f"M{_points(line)}Z" for line in lines) for position, lines in canvas.outlines.items()}
     scale, opacities = width / canvas.masks.shape[1], figure.opacities()
     outlines = [
         f'<path data-object="{canvas.ids[position]}" d="{path}" color="{css(object_color(canvas.ids[position]))}" '
@@ -51,11 +47,9 @@ def css(color: Color) -> str:
     return "#{:02x}{:02x}{:02x}".format(*color)
 
 
-def _encoded(canvas: Canvas) -> tuple[str, dict[int, str]]:
-    """The image as a data address, and each object's path."""
-    canvas.image.save(file := io.BytesIO(), "JPEG", quality=92, subsampling=0)
-    paths = {position: "".join(f"M{_points(line)}Z" for line in lines) for position, lines in canvas.outlines.items()}
-    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}", paths
+def _data_address(image: Image.Image) -> str:
+    image.save(file := io.BytesIO(), "JPEG", quality=92, subsampling=0)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 def _points(points: np.ndarray) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -55,10 +55,8 @@ class Statistics:
         return cls(**values)
 
     def __iadd__(self, other: Self) -> Self:
-        for item in fields(self):
-            total = getattr(self, item.name)
-            total += getattr(other, item.name)
-            setattr(self, item.name, total)
+        for name, value in vars(other).items():
+            vars(self)[name] += value
         return self
 
     @property

@@ -18,7 +18,6 @@ from copasg_datasets import (
     SceneGraph,
     Selection,
     array_from_row,
-    browsing,
     draw_graph,
     graph_from_row,
     open_split,
@@ -28,6 +27,7 @@ from copasg_datasets.drawing.figures import compose
 from copasg_datasets.drawing.notebooks import show_rows
 from copasg_datasets.drawing.selection import compare, graph_arrays, select
 from copasg_datasets.drawing.svg import to_svg
+from copasg_datasets.storage import browsing
 from tests.support.building import CAMERAS, build_here, room
 
 

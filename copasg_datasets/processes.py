@@ -23,7 +23,7 @@ import psutil
 
 _MAIN = Path(__file__).with_name("child_main.py")
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_POLL_SECONDS = 0.02
+_POLL_SECONDS, _ENDING_SECONDS = 0.02, 10
 
 
 class ChildDied(RuntimeError):
@@ -64,6 +64,10 @@ class Child:
             calls.flush()
             result, error = pickle.load(replies)
         except (OSError, ValueError, EOFError, pickle.UnpicklingError):
+            # It is ending, unless it was the reply that could not be read.
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_ENDING_SECONDS)
+            self.kill()
             status = process.wait()
             raise ChildDied(signal.strsignal(-status) if status < 0 else f"exit code {status}") from None
         except BaseException:
@@ -86,22 +90,24 @@ class Child:
     def limited(self, seconds: float, memory: float = float("inf")) -> Iterator[None]:
         """Around a call: past `seconds` or `memory` bytes, kill the child, and raise TimeoutError or MemoryError."""
         done, deadline = threading.Event(), time.monotonic() + seconds
+        exceeded: list[Exception] = []
 
-        def watch() -> Exception | None:
-            while not done.wait(_POLL_SECONDS):
+        def watch() -> None:
+            while not exceeded and not done.wait(_POLL_SECONDS):
                 if (is_late := time.monotonic() > deadline) or self.memory() > memory:
+                    exceeded.append(TimeoutError() if is_late else MemoryError())
                     self.kill()
-                    return TimeoutError() if is_late else MemoryError()
-            return None
 
-        with ThreadPoolExecutor(1) as thread:
-            watching = thread.submit(watch)
-            try:
-                yield
-            finally:
-                done.set()
-                if exceeded := watching.result():
-                    raise exceeded from None
+        # An executor takes no work once the main thread has ended, and would hold up the program's exit.
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+            if exceeded:
+                raise exceeded[0] from None
 
     def kill(self) -> None:
         """End the process, and any that it started."""

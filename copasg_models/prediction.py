@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from tqdm import tqdm
 
+from copasg_datasets.arrays import Row, array_among
 from copasg_datasets.camera import Camera
+from copasg_datasets.drawing.canvases import pixels_of
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import replacing
 from copasg_datasets.graph import SceneGraph
+from copasg_datasets.objects import GraphObject
 from copasg_models.checkpoints import DEPTH_MODEL, RGB_MODEL, Loaded
 from copasg_models.inference.coco import check_serves_several
 from copasg_models.inference.fusion import NEEDS_SHARED_IDS, fuse
@@ -94,6 +97,21 @@ def predict_files(plan: FilePlan, on_written: OnWritten, on_skipped: OnSkipped, 
     graph = fuse(predictions)
     graph.save(plan.fused)
     return graph
+
+
+def predict_row(row: Row, model: str | Path) -> np.ndarray:
+    """The predicted (N, N, 13) parameters of a dataset row's objects, NaN where the model finds no relation.
+
+    The model gets the true masks and intrinsics, and the image or the depth map, whichever it takes.
+    """
+    config, count, relations = load_on_device(model)[0].config, len(row["objects"]["id"]), []
+    if count > 1:
+        image, masks = pixels_of(row["image"]), pixels_of(row["segmentation"])[..., 0]
+        depth = pixels_of(row["depth"]) if config.modality == "depth" else None
+        graph = predict(image, masks, depth, model, intrinsics=row["camera"]["intrinsic"]).graph
+        relations = [graph.relations, graph.views[0].relations]
+    # An object's id in that graph is its value in the masks.
+    return array_among([GraphObject(id_, "", "") for id_ in range(1, count + 1)], relations, has_camera=True)
 
 
 def arrays_of(graph: SceneGraph, view: int | None = 0) -> dict[str, np.ndarray]:

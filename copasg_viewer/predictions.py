@@ -31,7 +31,7 @@ class Predictions:
             return
         try:
             with self._turn:
-                self._found[key] = self._child.call("copasg_models.inference.row_prediction:predict_row", row, model)
+                self._found[key] = self._child.call("copasg_models.prediction:predict_row", row, model)
             self.warm.add(model)
         except Exception as error:
             self._found[key] = error

@@ -9,7 +9,7 @@ from copasg_builders.appearance import Light
 from copasg_builders.compiled import inner
 from copasg_builders.geometry.caster import Caster
 from copasg_builders.geometry.vectors import dot, minus, read, scaled
-from copasg_builders.rendering.space import PANORAMA, Interior, find_interior
+from copasg_builders.rendering.interiors import PANORAMA, Interior, find_interior
 from copasg_builders.rendering.surfaces import GLASS, Surfaces
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import UP

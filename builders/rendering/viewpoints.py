@@ -14,7 +14,7 @@ import numpy as np
 
 from copasg_builders.backdrops import box_around, foreground
 from copasg_builders.geometry.caster import Caster
-from copasg_builders.rendering.space import PANORAMA, Interior, find_interior, in_room, walled
+from copasg_builders.rendering.interiors import PANORAMA, Interior, find_interior, in_room, walled
 from copasg_datasets.camera import UP, Camera
 from copasg_datasets.errors import InputError
 

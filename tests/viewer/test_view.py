@@ -23,8 +23,7 @@ from copasg_cli.main import main
 from copasg_datasets import SceneGraph, Selection, array_from_row, open_split
 from copasg_datasets.drawing.selection import compare, select
 from copasg_models.checkpoints import RELEASED
-from copasg_models.inference.row_prediction import predict_row
-from copasg_models.prediction import predict
+from copasg_models.prediction import predict, predict_row
 from copasg_viewer.opening import MODELS, open_app
 from copasg_viewer.panels import failure
 from copasg_viewer.server import serving

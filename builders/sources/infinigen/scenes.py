@@ -11,7 +11,7 @@ import orjson
 from PIL import Image
 
 from copasg_builders.appearance import Appearance, Material
-from copasg_builders.rendering.space import in_room
+from copasg_builders.rendering.interiors import in_room
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.blender.environments import INFINIGEN, BlenderError
 from copasg_builders.sources.blender.looks import light_of, load, material_of

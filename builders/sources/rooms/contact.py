@@ -3,7 +3,8 @@
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.geometry.triangles import Point, cross, dot, minus, normal_of, point_at
+from copasg_builders.geometry.triangles import Point, normal_of
+from copasg_builders.geometry.vectors import cross, dot, minus, point_at
 
 
 @kernel

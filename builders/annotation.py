@@ -1,6 +1,6 @@
 """From a scene to its graph."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,13 @@ from copasg_builders.frames import Frame
 from copasg_builders.geometry.caster import Caster
 from copasg_builders.geometry.relations import Geometry, Method
 from copasg_builders.limits import check_limits
+from copasg_builders.preparation import prepared
 from copasg_builders.rendering.viewpoints import place_cameras
 from copasg_builders.scene import Scene
 from copasg_builders.sources.cameras import read_cameras
 from copasg_builders.sources.files import read_scene
 from copasg_datasets.camera import Camera
-from copasg_datasets.errors import InputError, abridged
+from copasg_datasets.errors import InputError
 from copasg_datasets.graph import SceneGraph
 from copasg_datasets.relations import Relations, View
 
@@ -69,6 +70,7 @@ def annotate(
     if not isinstance(scene, Scene):
         scene = read_scene(scene)
     check_limits(scene)
+    scene = prepared(scene)
     sights: list[Sight] = []
     if views or cameras is not None:
         given = None if cameras is None else read_cameras(cameras, scene.frame)
@@ -77,24 +79,6 @@ def annotate(
         seen = in_threads(caster.visible, placed)
         sights = list(zip(placed, _with_progress(seen, "Looking", len(placed), progress)))
     return measure(scene, sights, scene.frame, method, progress=progress)
-
-
-def gaps(graph: SceneGraph, file: Frame) -> Iterator[str]:
-    """What the graph of a scene in the frame `file` lacks, and how to supply it."""
-    if len(graph.objects) == 1:
-        yield (
-            "The file holds a single object, so it has no relations. If an exporter merged them, export it again "
-            "with separate objects (gltfpack needs -kn), or as a folder with one mesh for each."
-        )
-    elif unknown := [repr(item.name) for item in graph.objects if not item.front_known]:
-        names = abridged(unknown, 5)
-        ahead = "[0, 0, 1]" if file.up == "y" else "[0, -1, 0]"
-        yield (
-            f"front, behind, left and right were not measured toward {names}, whose fronts are not known.\n"
-            f'Give fronts with --objects FILE, in the scene file\'s axes: {{"NAME": {{"front": {ahead}}}}}'
-        )
-    if blind := [str(index) for index, view in enumerate(graph.views) if not view.objects]:
-        yield f"These cameras see nothing: {', '.join(blind)}. Are they in the file's axes and unit?"
 
 
 def _view(sight: Sight, parameters: np.ndarray, frame: Frame) -> View:

@@ -1,6 +1,6 @@
 """A scene file's own axes and unit, and the way between them and ours (metres, right-handed, +Z up)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +14,14 @@ ROTATIONS = {"y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]), "z": np.eye(3)
 
 @dataclass(frozen=True)
 class Frame:
-    """All methods take and return arrays of shape (..., 3)."""
+    """All methods take and return arrays of shape (..., 3).
+
+    `levelling` holds the rows of the small rotation that follows the change of axes, if the file's scene is tilted.
+    """
 
     up: str = "z"
     unit: str = "m"
+    levelling: tuple[tuple[float, ...], ...] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.up not in ROTATIONS:
@@ -30,11 +34,19 @@ class Frame:
         """The length of the file's unit."""
         return METRES_PER_UNIT[self.unit]
 
+    @property
+    def _rotation(self) -> np.ndarray:
+        return ROTATIONS[self.up] if self.levelling is None else self.levelling @ ROTATIONS[self.up]
+
+    def turned(self, turn: np.ndarray) -> "Frame":
+        """The frame of the same file, after its scene was turned by a (3, 3) rotation."""
+        return replace(self, levelling=tuple(map(tuple, turn @ self._rotation @ ROTATIONS[self.up].T)))
+
     def direction_to_scene(self, directions: ArrayLike) -> np.ndarray:
-        return np.asarray(directions, float) @ ROTATIONS[self.up].T
+        return np.asarray(directions, float) @ self._rotation.T
 
     def direction_to_file(self, directions: ArrayLike) -> np.ndarray:
-        return np.asarray(directions, float) @ ROTATIONS[self.up]
+        return np.asarray(directions, float) @ self._rotation
 
     def to_scene(self, points: ArrayLike) -> np.ndarray:
         return self.direction_to_scene(points) * self.metres

@@ -17,7 +17,8 @@ from copasg_datasets.objects import GraphObject, Vector
 class SceneObject:
     """One object: (V, 3) `vertices` in metres with +Z up, (F, 3) triangles, and the direction that it faces.
 
-    Without a `front`, it has none if its label is a class without one; otherwise its front is unknown.
+    Without a `front`, it has none if its label is a class without one; otherwise its front is unknown. `estimated`
+    names those of "label" and "front" that are guesses.
     """
 
     name: str
@@ -26,6 +27,7 @@ class SceneObject:
     faces: np.ndarray
     front: np.ndarray | None = None
     appearance: Appearance = field(default_factory=Appearance)
+    estimated: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         vertices, faces = np.ascontiguousarray(self.vertices, float), np.ascontiguousarray(self.faces, np.int32)
@@ -110,9 +112,12 @@ class Scene:
         described = []
         for id_, item in enumerate(self.objects):
             front = None if item.front is None else _vector(frame.direction_to_file(item.front))
-            low, high = np.sort(frame.to_file(item.bounds), axis=0)
+            points = frame.to_file(item.bounds if frame.levelling is None else item.vertices[np.unique(item.faces)])
+            low, high = points.min(axis=0), points.max(axis=0)
             bounds = _vector(low), _vector(high)
-            described.append(GraphObject(id_, item.name, item.label, front, item.front_known, bounds))
+            described.append(
+                GraphObject(id_, item.name, item.label, front, item.front_known, bounds, estimated=item.estimated)
+            )
         return tuple(described)
 
 

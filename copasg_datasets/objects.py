@@ -8,6 +8,9 @@ import numpy as np
 
 Vector = tuple[float, float, float]
 
+_ALWAYS = ("id", "name", "label", "front", "front_known", "bounds")
+"""The keys that an object has in `graph.json` even where it has no such value."""
+
 
 @dataclass(frozen=True)
 class GraphObject:
@@ -15,6 +18,7 @@ class GraphObject:
 
     `bounds` are the lowest and highest corners of its axis-aligned box, where its place is known. An object that was
     found in a photo has a `box` (left, top, right and bottom, in the upright image's pixels) and the finder's `score`.
+    `estimated` names those of "label" and "front" that are guesses.
     """
 
     id: int
@@ -25,6 +29,7 @@ class GraphObject:
     bounds: tuple[Vector, Vector] | None = None
     box: tuple[int, int, int, int] | None = None
     score: float | None = None
+    estimated: tuple[str, ...] = ()
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
@@ -38,10 +43,11 @@ class GraphObject:
             None if bounds is None else (tuple(bounds[0]), tuple(bounds[1])),
             None if box is None else tuple(box),
             data.get("score"),
+            tuple(data.get("estimated", ())),
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None or name not in ("box", "score")}
+        return {name: value for name, value in vars(self).items() if name in _ALWAYS or value not in (None, ())}
 
 
 def positions(objects: Sequence[GraphObject], ids: np.ndarray) -> np.ndarray:

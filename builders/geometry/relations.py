@@ -14,7 +14,7 @@ from copasg_builders.geometry.distances import distances_between
 from copasg_builders.geometry.meshes import connect
 from copasg_builders.geometry.rays import Rays
 from copasg_builders.geometry.solids import solids_of
-from copasg_builders.geometry.support import supports
+from copasg_builders.geometry.support.carrying import supports
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import Camera
 from copasg_datasets.errors import InputError
@@ -53,8 +53,7 @@ class Geometry:
         """An empty result of `scene_parameters`, and the independent steps that fill it."""
         everyone = np.arange(len(self.meshes))
         parameters = _empty(len(everyone))
-        steps: list[Step] = [partial(self._measure_contacts, parameters)]
-        steps.append(partial(self._measure_angles, parameters, VERTICAL, everyone, everyone))
+        steps: list[Step] = [partial(self._measure_contacts_and_heights, parameters)]
         facing: dict[tuple[float, ...], list[int]] = {}
         for id_, item in enumerate(self.scene.objects):
             if item.front is not None:
@@ -81,15 +80,21 @@ class Geometry:
             angles = self.directional.angles(axis, ids, ids[anchors]).round(3)
             parameters[:, anchors, axis.along], parameters[:, anchors, axis.against] = angles[..., 0], angles[..., 1]
 
-    def _measure_contacts(self, parameters: np.ndarray) -> None:
+    def _measure_contacts_and_heights(self, parameters: np.ndarray) -> None:
+        everyone = np.arange(len(self.meshes))
+        self._measure_angles(parameters, VERTICAL, everyone, everyone)
         solids = solids_of(self.meshes)
         first, second = map(np.ascontiguousarray, np.triu_indices(len(self.meshes), 1))
         distances = parameters[..., INDEX["next_to"]]
         # Rounded, so that float noise cannot carry a gap of exactly 1 m over a threshold.
         distances[first, second] = distances[second, first] = distances_between(solids, first, second).round(4)
-        touching = distances == 0
-        parameters[touching, INDEX["touching"]] = 0
-        parameters[supports(solids, touching, [item.label for item in self.scene.objects]), INDEX["on"]] = 0
+        parameters[distances == 0, INDEX["touching"]] = 0
+        face_counts = np.array([len(mesh.faces) for mesh in self.meshes])
+        on, on_top = supports(solids, face_counts, distances, [item.label for item in self.scene.objects])
+        parameters[on, INDEX["on"]] = 0
+        above, below = parameters[..., INDEX["above"]], parameters[..., INDEX["below"]]
+        above[on_top.T] = below[on_top] = np.nan
+        above[on_top] = below[on_top.T] = 0
 
 
 def _empty(count: int) -> np.ndarray:

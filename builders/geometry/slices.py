@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
+from copasg_builders.geometry.cliffs import is_rough
 from copasg_builders.geometry.meshes import ConnectedMesh, counting_sort
 from copasg_builders.geometry.resolution import NOISE, PITCH, cell_at, cell_count, cell_start
 from copasg_builders.geometry.triangles import normal_of, triangle_at
@@ -28,13 +29,14 @@ class Slices(NamedTuple):
     """The rows of many meshes. Mesh i has the rows from `first_row[i]` up to `first_row[i + 1]`.
 
     `heights` is (R, 2), each row's lower and upper bound. `spans` is (R, 2), its range in `segments`, which is (S, 4):
-    x and y of both ends.
+    x and y of both ends. `rough` is (M,): whether x is the vertical, and the mesh has `cliffs` along it.
     """
 
     segments: np.ndarray
     spans: np.ndarray
     heights: np.ndarray
     first_row: np.ndarray
+    rough: np.ndarray
 
 
 def cut(mesh: ConnectedMesh, axes: np.ndarray, focus: np.ndarray | None = None) -> Slices:
@@ -62,7 +64,9 @@ def cut(mesh: ConnectedMesh, axes: np.ndarray, focus: np.ndarray | None = None) 
     segments = segments.astype(np.float32).take(order, axis=0)
     spans = np.column_stack([starts[:-3:2], starts[3::2]])
     filled = spans[:, 0] < spans[:, 1]
-    return Slices(segments, spans[filled], np.column_stack([planes[:-1], planes[1:]])[filled], np.r_[0, filled.sum()])
+    rough = np.array([abs(axes[0, 2]) == 1 and is_rough(mesh.points, mesh.faces)])
+    heights = np.column_stack([planes[:-1], planes[1:]])
+    return Slices(segments, spans[filled], heights[filled], np.r_[0, filled.sum()], rough)
 
 
 def join(parts: Sequence[Slices]) -> Slices:
@@ -73,6 +77,7 @@ def join(parts: Sequence[Slices]) -> Slices:
         np.concatenate([part.spans + offset for part, offset in zip(parts, offsets)]),
         np.concatenate([part.heights for part in parts]),
         np.cumsum([0] + [len(part.spans) for part in parts]),
+        np.concatenate([part.rough for part in parts]),
     )
 
 

@@ -7,6 +7,7 @@ parts are never lost. Coordinates are u (across v, within the row), the height, 
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel, unsigned
+from copasg_builders.geometry.cliffs import drop_cliffs, rows_beside
 from copasg_builders.geometry.resolution import NOISE, PITCH, RIM, cell_at, cell_count, cell_start
 from copasg_builders.geometry.slices import Slices
 from copasg_builders.geometry.trees import Forest, plant
@@ -57,7 +58,7 @@ def depths_in_line(slices: Slices, row: int, direction: Direction, u: float) -> 
 @kernel
 def _strips(slices: Slices, meshes: np.ndarray, direction: Direction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The boxes and tags of all strips, and (2, M, 2) the range of each mesh's front and back strips among them."""
-    segments, spans, heights, first_row = slices
+    segments, spans, heights, first_row, rough = slices
     items, tags, total = np.empty((1 << 16, 6), np.float32), np.empty(1 << 16, np.int32), 0
     ranges = np.empty((2, len(meshes), 2), np.int64)
     turned = np.empty((4, np.max(spans[:, 1] - spans[:, 0])), np.float32)
@@ -76,6 +77,8 @@ def _strips(slices: Slices, meshes: np.ndarray, direction: Direction) -> tuple[n
             if back_total + columns > len(back_tags):
                 backs, back_tags = _grown(backs, back_tags, back_total, columns)
             _rasterise(turned, count, low, extent, recess[0], recess[1])
+            if rough[meshes[position]]:
+                _mend_cliffs(slices, meshes[position], row, direction, low, extent, recess)
             place = row, low, extent, heights[row, 0], heights[row, 1]
             total = _emit(recess[0], place, items, tags, total)
             back_total = _emit(recess[1], place, backs, back_tags, back_total)
@@ -85,6 +88,21 @@ def _strips(slices: Slices, meshes: np.ndarray, direction: Direction) -> tuple[n
         ranges[0, position, 1] = ranges[1, position, 0] = total
         total = ranges[1, position, 1] = total + back_total
     return items[:total], tags[:total], ranges
+
+
+@kernel
+def _mend_cliffs(
+    slices: Slices, mesh: int, row: int, direction: Direction, low: float, extent: float, recess: np.ndarray
+) -> None:
+    """Compare both surfaces of a row with those of the rows beside it, whose segments are one range."""
+    first, last = rows_beside(slices.heights, row, slices.first_row[mesh], slices.first_row[mesh + 1])
+    start, count = slices.spans[first, 0], slices.spans[last, 1] - slices.spans[first, 0]
+    turned = np.empty((4, count), np.float32)
+    around_low, around_extent = _turn_row(slices.segments, start, count, direction, turned)
+    around = np.empty((2, cell_count(around_extent) + 1), np.float32)
+    _rasterise(turned, count, around_low, around_extent, around[0], around[1])
+    for side in range(2):
+        drop_cliffs(recess[side], extent, around[side], low - around_low, around_extent)
 
 
 @kernel

@@ -4,7 +4,7 @@ Raise a number in the change that alters that output, and never for a refactorin
 `tests/builders/pipeline/test_revisions.py` fails when the first two are due.
 """
 
-ROWS = 1
+ROWS = 2
 """The cameras, images and relations that a given scene gets."""
 
 ROOMS = 1

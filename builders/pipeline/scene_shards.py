@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from copasg_builders.annotation import gaps, measure
+from copasg_builders.annotation import measure
 from copasg_builders.compiled import NOTICE, in_threads
 from copasg_builders.frames import Frame
+from copasg_builders.gaps import gaps
 from copasg_builders.geometry.caster import Caster
+from copasg_builders.geometry.levelling import levelled
 from copasg_builders.limits import check_limits
 from copasg_builders.pipeline.encoding import encode_view
 from copasg_builders.pipeline.jobs import Finished, Job, inputs_digest
@@ -36,6 +38,9 @@ def build_scene(job: Job, workdir: Path, threads: int = 1, progress: bool = Fals
     NOTICE.given |= job.number > 0  # All workers compile at once, and one of them may say so.
     scene = job.make(workdir)
     check_limits(scene)
+    inputs = inputs_digest(scene, job.given_cameras(scene))
+    # Cycles renders Blender's own copy of the scene, which stays as it is.
+    scene = scene if job.cycles else levelled(scene)
     given = job.given_cameras(scene)
     sights, encoded = _render_views(job, scene, given, workdir, threads, progress)
     graph = measure(scene, sights, Frame(), threads=threads, progress=progress)
@@ -46,7 +51,7 @@ def build_scene(job: Job, workdir: Path, threads: int = 1, progress: bool = Fals
     }
     record = {
         "scene_id": job.scene_id,
-        "inputs": inputs_digest(scene, given),
+        "inputs": inputs,
         "digest": digest(*shards.values()),
         "bytes": {config: len(shard) for config, shard in shards.items()},
         "statistics": vars(Statistics.of_scene(rows)),

@@ -16,7 +16,7 @@ from copasg_builders.geometry.rays import back_surface, corners_of
 from copasg_builders.geometry.resolution import NOISE, RIM
 from copasg_builders.geometry.solids import solids_of
 from copasg_builders.geometry.strips import surfaces_along
-from copasg_builders.geometry.support import level_faces
+from copasg_builders.geometry.support.resting import level_faces
 from copasg_builders.placement.probes import distances_at, just_above, steepness_at
 from copasg_datasets.predicates import TOUCHING_DISTANCE
 

@@ -15,10 +15,11 @@ from copasg_builders.frames import Frame
 from copasg_builders.geometry.clipping import heights_in_box, new_polygon
 from copasg_builders.geometry.columns import Columns
 from copasg_builders.geometry.distances import distances_between
+from copasg_builders.geometry.levelling import turned
 from copasg_builders.geometry.meshes import ConnectedMesh, connect
 from copasg_builders.geometry.resolution import NOISE
 from copasg_builders.geometry.solids import Solids, solids_of
-from copasg_builders.geometry.support import level_faces, supports
+from copasg_builders.geometry.support.resting import level_faces, rests_on
 from copasg_builders.geometry.trees import STACK
 from copasg_builders.placement.centred_scene import CentredScene
 from copasg_builders.placement.farthest_points import farthest_points
@@ -68,7 +69,7 @@ def find_poses(
     """
     space, random = region.space, np.random.default_rng(seed)
     shape = read_mesh(shape) if isinstance(shape, str | Path) else shape
-    own_frame = shape.frame if isinstance(shape, Scene) else space.scene.frame
+    own_frame = shape.frame if isinstance(shape, Scene) else replace(space.scene.frame, levelling=None)
     item = _as_object(shape, own_frame)
     size, mesh = np.ptp(item.bounds, axis=0), connect(item.vertices, item.faces, _base(item))
     grounds, owners = _grounds(region, size)
@@ -88,7 +89,7 @@ def find_poses(
 
 def draw_region(region: Region, poses: Sequence[Pose] = (), width: int = 960, height: int = 720) -> Image.Image:
     """The region in red, fainter where something hides it, and objects at `poses` in blue."""
-    return region.picture([pose.placed for pose in poses], width, height)
+    return region.picture([turned(pose.placed, region.space.levelling) for pose in poses], width, height)
 
 
 def _as_object(shape: ArrayLike | Scene | SceneObject, frame: Frame) -> SceneObject:
@@ -137,7 +138,7 @@ def _stands(
     picks = np.sort(random.choice(len(grounds), _SPOTS, p=areas / areas.sum()))
     spots = np.einsum("sk,ska->sa", random.dirichlet((1, 1, 1), _SPOTS), grounds[picks])
     keep = reaches(region.points_set, spots + np.array([0, 0, size[2] / 2]), _radius(size))
-    keep[keep] = region.space.free_space.holds(spots[keep] + np.array([0, 0, min(size[2], TOUCHING_DISTANCE) / 2]))
+    keep[keep] = region.space.is_free(spots[keep] + np.array([0, 0, min(size[2], TOUCHING_DISTANCE) / 2]))
     spots, carriers = spots[keep], owners[picks[keep]]
     squares = {id_: _square_yaw(region.space.mesh(id_)) for id_ in np.unique(carriers)}
     quarters = random.integers(4, size=len(spots)) if square else random.uniform(0, 4, len(spots))
@@ -192,7 +193,7 @@ def _fulfil(region: Region, meshes: list[ConnectedMesh], stands: np.ndarray, car
         touching = np.zeros((len(new) + 1,) * 2, bool)
         touching[:-1, -1] = distances == 0
         labels = ["new object"] * len(new) + [space.scene.objects[anchor].label]
-        return distances, supports(solids, touching, labels)[:-1, -1]
+        return distances, rests_on(solids, touching, labels)[:-1, -1]
 
     @cache
     def holds(term: Term) -> np.ndarray:
@@ -221,7 +222,7 @@ def _pose(space: CentredScene, item: SceneObject, own_frame: Frame, stand: np.nd
     transform[:3, :3] = frame.to_file(own_frame.to_scene(np.eye(3)) @ turn.T).T
     transform[:3, 3] = frame.to_file(shift)
     front = None if item.front is None else turn @ item.front
-    placed = replace(item, vertices=item.vertices @ turn.T + shift, front=front)
+    placed = turned(replace(item, vertices=item.vertices @ turn.T + shift, front=front), space.levelling.T)
     x, y, z = space.in_file(stand[:3]).tolist()
     yaw = float(np.degrees(stand[3]).round(6) % 360)
     return Pose((x, y, z), yaw, transform, space.scene.objects[carrier].name, placed)

@@ -102,7 +102,7 @@ class Region:
     def holds(self, centred: np.ndarray) -> np.ndarray:
         """`contains` for (P, 3) points in centred metres."""
         found = reaches(self.points_set, centred)
-        found[found] = self.space.free_space.holds(centred[found])
+        found[found] = self.space.is_free(centred[found])
         return found
 
     def voxels(self, edge: int = 1) -> Iterator[np.ndarray]:

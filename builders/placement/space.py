@@ -19,9 +19,11 @@ from copasg_builders.placement.centred_scene import CentredScene
 from copasg_builders.placement.fields import AngleField, DistanceField, Field, OnField, SightField, TouchingField
 from copasg_builders.placement.regions import Region
 from copasg_builders.placement.sets import Combination, Enclosure, Term
+from copasg_builders.placement.unseen import upper_skin
 from copasg_builders.scene import Scene
 from copasg_builders.sources.files import read_scene
 from copasg_datasets.camera import Camera
+from copasg_datasets.classes import is_structure
 from copasg_datasets.errors import InputError, closest
 from copasg_datasets.objects import called
 from copasg_datasets.predicates import INDEX, KINDS, NEEDS_CAMERA, NEEDS_FRONT, Thresholds, index_of
@@ -99,6 +101,11 @@ class Space(CentredScene):
         raise InputError(f"{item.name!r} faces straight up or down, so it has no left or right.")
 
     def _field(self, id_: int, predicate: str, axis: Axis | None, line_of_sight: bool) -> Field:
+        label = self.scene.objects[id_].label
+        if predicate == "on" and label.lower() == "ceiling":
+            raise InputError("Nothing is on a ceiling. For what hangs from it, ask for touching or below.")
+        if predicate == "on" and not is_structure(label) and self.unseen:
+            return OnField(upper_skin(self.mesh(id_)))
         if axis is None:
             return _UNDIRECTED[predicate](self.mesh(id_))
         field = AngleField(self.mesh(id_), axis.vector, against=INDEX[predicate] == axis.against)

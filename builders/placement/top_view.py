@@ -9,7 +9,7 @@ from PIL import Image
 from copasg_builders.appearance import Appearance, Material
 from copasg_builders.backdrops import box_around
 from copasg_builders.geometry.caster import Caster
-from copasg_builders.geometry.support import level_faces
+from copasg_builders.geometry.support.resting import level_faces
 from copasg_builders.rendering.renderer import Renderer
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.shapes import PlainMesh

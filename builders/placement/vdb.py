@@ -51,7 +51,7 @@ def write_scene_vdb(space: Space, folder: Path, progress: bool = False) -> None:
             for predicate in TABLE:
                 try:
                     term = next(wanted_terms(space.proto(predicate.name, id_).within(reach[predicate.kind]).points_set))
-                except InputError:  # The predicate needs a camera, or a front that this object lacks.
+                except InputError:  # The predicate needs a camera or a front, or nothing is on this.
                     continue
                 _send_term(call, space, term, _whole(space, term))
             _write(call, space, folder / f"{id_}.vdb", {})

@@ -142,7 +142,11 @@ def _object(
     front = None if own.front is None else to_scene[:3, :3] @ own.front
     if front is None and namesake:
         front = front_of_copy(namesake, vertices, faces)
-    return SceneObject(name, own.label or shared.label or found.label, vertices, faces, front, appearance)
+    if front is None and found.node.front is not None:
+        front = to_scene[:3, :3] @ found.node.matrix[:3, :3] @ found.node.front
+    sources = {"label": own if own.label else shared, "front": shared if own.front is None else own}
+    estimated = tuple(key for key, source in sources.items() if key in source.estimated)
+    return SceneObject(name, own.label or shared.label or found.label, vertices, faces, front, appearance, estimated)
 
 
 def _light(light: Light, frame: Frame) -> Light:

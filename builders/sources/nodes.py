@@ -51,7 +51,7 @@ class Node:
 
     `whole` says that the file itself declares the node, with all below it, to be one object. `label` is the class that
     the file gives it. `rounding` is the step, in the file's unit, to which the reader's library has rounded the
-    positions of the node's meshes.
+    positions of the node's meshes. `front` is the way that it faces, in its own axes, where its maker has a convention.
     """
 
     name: str
@@ -61,6 +61,7 @@ class Node:
     whole: bool = False
     label: str | None = None
     rounding: float = 0.0
+    front: Vector | None = None
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, parents first, in the file's order."""

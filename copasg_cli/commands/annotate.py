@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     check_outputs([args.output], [args.scene, args.objects, args.cameras])
 
     from copasg_builders import annotate, read_scene
-    from copasg_builders.annotation import gaps
+    from copasg_builders.gaps import gaps
 
     scene = read_scene(args.scene, up=args.up, unit=args.unit, objects=args.objects)
     graph = annotate(scene, views=args.views or 0, cameras=args.cameras, method=args.method, seed=args.seed)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from copasg_builders import scene_from_row
-from copasg_datasets import array_from_row, graph_from_row, open_split, split_names
+from copasg_datasets import InputError, array_from_row, graph_from_row, open_split, split_names
 from tests.released.comparing import assert_graph_arrays, assert_holds, read_json
 from tests.support.building import build_here, contents
 
@@ -69,13 +69,9 @@ def test_rows_give_their_scenes():
     assert rooms == [("study", [[0, 0], [2, 0], [2, 2], [0, 2]], 0, 2.5)]
 
 
-def test_a_build_resumes_and_extends_it():
-    """Only a new revision of the rows may refuse this. Expect that refusal here when the number is raised."""
+def test_a_build_does_not_mix_its_rows_with_those_of_the_earlier_meaning_of_on():
     options = {"up": "z", "unit": "m", "objects": "scenes/objects.json", "cameras": "scenes/cameras.json"}
-    before = contents("dataset/data")
-    assert build_here(["scenes/den.obj"], "dataset", split="train", **options).built == 0
-    assert build_here(["scenes/den.obj", "scenes/shed.obj"], "dataset", split="train", **options).built == 1
-    assert before.items() < contents("dataset/data").items()
-    assert not list(Path("dataset").glob("README.edited*"))
-    found = [list(loaded("dataset", split, "default")["scene_id"]) for split in SPLITS]
-    assert found == [["den", "den", "shed", "shed"], ["hall", "hall"], ["loft", "loft", "study", "study"]]
+    before = contents("dataset")
+    with pytest.raises(InputError, match="another version of copasg"):
+        build_here(["scenes/den.obj", "scenes/shed.obj"], "dataset", split="train", **options)
+    assert before.items() <= contents("dataset").items()

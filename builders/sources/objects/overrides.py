@@ -18,11 +18,15 @@ _EXAMPLE = '{"label": "sofa", "front": [0, 0, 1]}'
 
 @dataclass(frozen=True)
 class Override:
-    """`front` is a (3,) direction in the scene file's axes. With `skip`, the object is left out."""
+    """`front` is a (3,) direction in the scene file's axes. With `skip`, the object is left out.
+
+    `estimated` names those of "label" and "front" that are guesses, as `copasg identify` writes them.
+    """
 
     label: str | None = None
     front: np.ndarray | None = None
     skip: bool = False
+    estimated: tuple[str, ...] = ()
 
 
 def name_key(name: str) -> str:
@@ -78,7 +82,7 @@ def front_of_copy(original: SceneObject, vertices: np.ndarray, faces: np.ndarray
 
 
 def _override(entry: Any, where: str) -> Override:
-    given = fields(entry, ("label", "front", "skip"), where, _EXAMPLE)
+    given = fields(entry, ("label", "front", "skip", "estimated"), where, _EXAMPLE)
     label = given.get("label")
     if label is not None and not (isinstance(label, str) and label.strip()):
         raise InputError(f"""{where}: 'label' must be text, such as "sofa", not {brief(label)}.""")
@@ -87,4 +91,12 @@ def _override(entry: Any, where: str) -> Override:
         raise InputError(f"{where}: 'front' is the direction that the object faces, so it cannot be all zeros.")
     if not isinstance(skip := given.get("skip", False), bool):
         raise InputError(f"{where}: 'skip' must be true or false, not {brief(skip)}.")
-    return Override(label and label.strip(), front, skip)
+    estimated = given.get("estimated", [])
+    if not isinstance(estimated, list | tuple) or not all(key in ("label", "front") for key in estimated):
+        raise InputError(f"""{where}: 'estimated' must be a list of "label" and "front", not {brief(estimated)}.""")
+    return Override(
+        label and label.strip(),
+        front,
+        skip,
+        tuple(key for key in ("label", "front") if key in estimated and key in given),
+    )

@@ -95,8 +95,8 @@ def test_hidden_faces_are_no_part_of_a_surface():
 
 @pytest.mark.parametrize(("gap", "rests"), [(0.01, True), (0, True), (-0.01, True), (-0.012, False)])
 def test_resting_allows_a_centimetre_of_overlap(gap, rests):
-    found = between(box("cup", (0.4, 0.4, 1 + gap), (0.5, 0.5, 1.2)), UNIT)
-    assert (found.get("above"), found.get("on")) == ((0, 0) if rests else (None, None))
+    found = between(box("cup", (0.4, 1 + gap, 0.4), (0.5, 1.2, 0.5)), UNIT)
+    assert found.get("view_behind") == (0 if rests else None)
 
 
 @pytest.mark.parametrize("floor", [THIN_FLOOR, THICK_FLOOR])
@@ -108,7 +108,11 @@ def test_a_rug_is_above_and_on_the_floor_and_never_the_reverse(floor, bottom, to
 
 
 def test_what_does_not_end_beyond_does_not_rest():
-    assert "above" not in between(box("inlay", (0, 0, -0.005), (1, 1, -0.001)), THICK_FLOOR)
+    inlay, facing = (
+        box("inlay", (0.995, 0.2, 0.2), (0.999, 0.8, 0.8)),
+        box("chest", (0, 0, 0), (1, 1, 1), front=(1, 0, 0)),
+    )
+    assert "front" not in between(inlay, facing)
 
 
 @pytest.mark.parametrize("yaw", [0, 20, 45, 70, -70])

@@ -45,7 +45,7 @@ def test_inverses_are_exact(seed):
         np.testing.assert_array_equal(values[..., INDEX[name]], values[..., INDEX[inverse]].T)
     on = values[..., INDEX["on"]] == 0
     assert not (on & on.T).any()
-    assert (values[on, INDEX["touching"]] == 0).all()
+    assert (values[on, INDEX["next_to"]] <= 0.1).all()
     assert np.isfinite(values[~np.eye(len(on), dtype=bool), INDEX["next_to"]]).all()
 
 

@@ -1,4 +1,4 @@
-"""Which touching mesh carries which: the predicate `on`."""
+"""Which mesh rests on which that it touches, from their exact faces."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from copasg_builders.geometry.solids import Solids
 from copasg_builders.geometry.trees import STACK, children, enters_first, gap, is_leaf
 from copasg_builders.geometry.triangles import Point, Triangle, normal_of, triangle_at
 from copasg_builders.geometry.vectors import dot, minus, point_at
-from copasg_datasets.classes import is_structure
+from copasg_datasets.classes import STRUCTURE
 
 MAX_TILT = 30.0
 """A surface is roughly level below this many degrees."""
@@ -23,8 +23,14 @@ _SLAB = 0.35
 """Two level faces up to this many metres apart, with nothing else over or under them, are taken for a solid slab."""
 
 
-def supports(solids: Solids, touching: np.ndarray, labels: Sequence[str]) -> np.ndarray:
-    """(N, N) whether [subject, object] is `on`, among meshes with these labels, given which are `touching`.
+def may_be_on(kinds: np.ndarray) -> np.ndarray:
+    """(N, N) whether (N,) lower-case labels allow [subject, object] to be `on`. A window is set in the building."""
+    is_structure = np.isin(kinds, STRUCTURE)
+    return ~is_structure[:, None] & (kinds != "ceiling") & ~((kinds == "window")[:, None] & is_structure)
+
+
+def rests_on(solids: Solids, touching: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    """(N, N) whether the subject of each `touching` [subject, object] rests on the object.
 
     The subject's lowest point is the higher one. But a surface without thickness reaches no lower than what stands on
     it, so it also carries a subject at that subject's very foot, if it is a floor or a sheet, or lies under its middle.
@@ -32,17 +38,15 @@ def supports(solids: Solids, touching: np.ndarray, labels: Sequence[str]) -> np.
     low, high = solids.forest.boxes[: len(labels), :3], solids.forest.boxes[: len(labels), 3:]
     kinds = np.array([label.lower() for label in labels])
     higher = low[:, None, 2] > low[:, 2] + NOISE
-    movable = np.array([not is_structure(label) for label in labels])
-    subjects, objects = np.nonzero(touching & movable[:, None] & (higher | (kinds != "ceiling")))
+    subjects, objects = np.nonzero(touching & may_be_on(kinds))
     feet = np.column_stack([(low[:, :2] + high[:, :2]) / 2, low[:, 2]]).astype(float)[subjects]
     limits = np.where(higher[subjects, objects], np.inf, feet[:, 2] + CONTACT)
     sheet = (high[objects, 2] <= feet[:, 2] + CONTACT) & (high[objects, 2] < high[subjects, 2])
     anywhere = higher[subjects, objects] | (kinds[objects] == "floor") | sheet
     footprints = np.prod((high - low)[:, :2], axis=1)
     smaller, on = footprints[:, None] < footprints, np.zeros_like(touching)
-    on[subjects, objects] = _carried(
-        solids, np.column_stack([subjects, objects]), limits, feet, anywhere, smaller[subjects, objects]
-    )
+    enclosed = ((low[subjects] >= low[objects] - CONTACT) & (high[subjects] <= high[objects] + CONTACT)).all(axis=1)
+    on[subjects, objects] = _carried(solids, np.column_stack([subjects, objects]), limits, feet, anywhere, enclosed)
     return on & (~on.T | higher | (~higher.T & smaller))
 
 
@@ -62,7 +66,7 @@ def is_level(normal: Point) -> bool:
 
 @kernel
 def _carried(
-    solids: Solids, pairs: np.ndarray, limits: np.ndarray, feet: np.ndarray, anywhere: np.ndarray, smaller: np.ndarray
+    solids: Solids, pairs: np.ndarray, limits: np.ndarray, feet: np.ndarray, anywhere: np.ndarray, enclosed: np.ndarray
 ) -> np.ndarray:
     """Whether each subject rests on its object, no higher than its limit. Visits the faces that lie just over another.
 
@@ -76,7 +80,7 @@ def _carried(
     for pair in range(len(pairs)):
         subject, object_, foot = pairs[pair, 0], pairs[pair, 1], point_at(feet, pair)
         underfoot = _heights_in_line(solids, object_, foot, CONTACT, line_stack, polygon)[0] < np.inf
-        within = underfoot and smaller[pair]
+        within = underfoot and enclosed[pair]
         stack[0, 0], stack[0, 1], depth = subject, object_, int(anywhere[pair] or underfoot)
         while depth and not found[pair]:
             depth -= 1

@@ -1,0 +1,58 @@
+"""Upright faces that noise has roughened, which must not count as tops and bottoms.
+
+An exactly upright face is parallel to the vertical, and part of neither surface. A few millimetres of noise would make
+it part of both, and a wall would be above all that stands near it. So in a rough mesh, a column that lies beside a much
+nearer one takes that one's depth.
+"""
+
+import numpy as np
+
+from copasg_builders.compiled import inner, kernel
+from copasg_builders.geometry.resolution import PITCH, cell_at, cell_count, cell_start
+from copasg_builders.geometry.triangles import normal_of, triangle_at
+from copasg_builders.geometry.vectors import dot
+
+REACH = 0.005
+"""Columns and rows up to this many metres apart lie beside each other. With more, skirting would have no top."""
+_DROP = 0.04
+"""A difference in depth of over this many metres is a cliff."""
+_EXACT = 2e-5
+
+
+@kernel
+def is_rough(points: np.ndarray, faces: np.ndarray) -> bool:
+    """Whether hardly any of a mesh is exactly level or upright, or no more faces than chance makes."""
+    exact, total, count = 0.0, 0.0, 0
+    for face in range(len(faces)):
+        normal = normal_of(triangle_at(points, faces, face))
+        area = np.sqrt(dot(normal, normal))
+        total += area
+        if min(abs(normal[2]), np.sqrt(normal[0] ** 2 + normal[1] ** 2)) < _EXACT * area:
+            exact, count = exact + area, count + 1
+    return exact < total / 20 or count < min(4, len(faces))
+
+
+@inner
+def rows_beside(heights: np.ndarray, row: int, start: int, end: int) -> tuple[int, int]:
+    """The first and last of the rows from `start` up to `end` that lie beside one. A high row needs no others."""
+    first = last = row
+    if heights[row, 1] - heights[row, 0] < 1.5 * PITCH:
+        while first > start and heights[first - 1, 1] > heights[row, 0] - REACH:
+            first -= 1
+        while last + 1 < end and heights[last + 1, 0] < heights[row, 1] + REACH:
+            last += 1
+    return first, last
+
+
+@inner
+def drop_cliffs(recess: np.ndarray, extent: float, around: np.ndarray, offset: float, around_extent: float) -> None:
+    """Mend one surface's `recess` in a row from that of the rows `around`, which start `offset` before it."""
+    columns, around_columns = cell_count(extent), cell_count(around_extent)
+    for column in range(columns):
+        first = cell_at(offset + cell_start(column, extent, columns) - REACH, around_extent, around_columns)
+        last = cell_at(offset + cell_start(column + 1, extent, columns) + REACH, around_extent, around_columns)
+        nearest = recess[column]
+        for other in range(first, last + 1):
+            nearest = min(nearest, around[other])
+        if nearest + _DROP < recess[column] < np.inf:
+            recess[column] = nearest

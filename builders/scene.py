@@ -1,6 +1,7 @@
 """The scene: named meshes with labels and fronts. Sources make it; geometry and renderers read it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from copasg_builders.appearance import Appearance, Light
 from copasg_builders.backdrops import box_around
 from copasg_builders.frames import Frame
+from copasg_datasets.buildings.floor_plan import Room
+from copasg_datasets.buildings.places import locate
 from copasg_datasets.classes import has_no_front
 from copasg_datasets.errors import InputError
 from copasg_datasets.objects import GraphObject, Vector
@@ -58,22 +61,13 @@ class SceneObject:
         return np.stack([coordinates.min(axis=1), coordinates.max(axis=1)])
 
 
-@dataclass(frozen=True, eq=False)
-class Room:
-    """The space above a (K, 2) counter-clockwise `outline`, from the height `floor` to `ceiling`, in metres."""
-
-    name: str
-    outline: np.ndarray
-    floor: float
-    ceiling: float
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Scene:
     """An object's id is its position in `objects`. All coordinates are in metres with +Z up.
 
     `frame` remembers the axes and unit of the file that the scene came from. `rooms` is empty where they are not known.
     `sky` is the linear radiance of what lies outside. A scene without `lights` is lit by the renderer.
+    `room_groups` has, by an object's name, the name of the file's group over it, where that is a room's.
     """
 
     objects: tuple[SceneObject, ...]
@@ -82,6 +76,7 @@ class Scene:
     rooms: tuple[Room, ...] = ()
     lights: tuple[Light, ...] = ()
     sky: Vector = (0.8, 0.9, 1.0)
+    room_groups: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.objects:
@@ -110,14 +105,13 @@ class Scene:
     def graph_objects(self, frame: Frame) -> tuple[GraphObject, ...]:
         """The objects as a graph describes them, with coordinates in `frame`."""
         described = []
-        for id_, item in enumerate(self.objects):
+        for id_, (item, place) in enumerate(zip(self.objects, locate(self.objects, self.rooms, self.room_groups))):
             front = None if item.front is None else _vector(frame.direction_to_file(item.front))
             points = frame.to_file(item.bounds if frame.levelling is None else item.vertices[np.unique(item.faces)])
             low, high = points.min(axis=0), points.max(axis=0)
             bounds = _vector(low), _vector(high)
-            described.append(
-                GraphObject(id_, item.name, item.label, front, item.front_known, bounds, estimated=item.estimated)
-            )
+            plain = GraphObject(id_, item.name, item.label, front, item.front_known, bounds, estimated=item.estimated)
+            described.append(replace(plain, rooms=place.rooms, storeys=place.storeys))
         return tuple(described)
 
 

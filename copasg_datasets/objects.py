@@ -1,7 +1,8 @@
 """The objects of a graph, and finding them by id or by name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from operator import index
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -13,12 +14,21 @@ _ALWAYS = ("id", "name", "label", "front", "front_known", "bounds")
 
 
 @dataclass(frozen=True)
+class GraphRoom:
+    """A room, by its `name` in the scene and its kind: `bedroom_0/1` has the `label` "bedroom"."""
+
+    name: str
+    label: str
+
+
+@dataclass(frozen=True)
 class GraphObject:
     """An object has a `front` (a unit vector), has none, or has one that is not known (`front_known` is false).
 
     `bounds` are the lowest and highest corners of its axis-aligned box, where its place is known. An object that was
     found in a photo has a `box` (left, top, right and bottom, in the upright image's pixels) and the finder's `score`.
-    `estimated` names those of "label" and "front" that are guesses.
+    `estimated` names those of "label" and "front" that are guesses. `rooms` and `storeys` are those that it is in,
+    where they are known. The ground floor is storey 0.
     """
 
     id: int
@@ -30,6 +40,8 @@ class GraphObject:
     box: tuple[int, int, int, int] | None = None
     score: float | None = None
     estimated: tuple[str, ...] = ()
+    rooms: tuple[GraphRoom, ...] = ()
+    storeys: tuple[int, ...] = ()
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
@@ -44,10 +56,13 @@ class GraphObject:
             None if box is None else tuple(box),
             data.get("score"),
             tuple(data.get("estimated", ())),
+            tuple(GraphRoom(str(room["name"]), str(room["label"])) for room in data.get("rooms", ())),
+            tuple(map(index, data.get("storeys", ()))),
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name in _ALWAYS or value not in (None, ())}
+        values = vars(self) | {"rooms": tuple(map(asdict, self.rooms))}
+        return {name: value for name, value in values.items() if name in _ALWAYS or value not in (None, ())}
 
 
 def positions(objects: Sequence[GraphObject], ids: np.ndarray) -> np.ndarray:

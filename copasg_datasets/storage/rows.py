@@ -1,11 +1,15 @@
 """Between the dataset's rows and scene graphs. Rows may be in plain, NumPy or torch format."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from copasg_datasets.arrays import RELATION_TYPES, Row, arrays_from_table, relations_from_columns
+from copasg_datasets.buildings.floor_plan import Room
+from copasg_datasets.buildings.places import locate
 from copasg_datasets.camera import Camera
 from copasg_datasets.graph import SceneGraph
 from copasg_datasets.objects import GraphObject
@@ -18,6 +22,7 @@ from copasg_datasets.predicates import (
     to_labels,
 )
 from copasg_datasets.relations import Relations, View
+from copasg_datasets.storage.meshes import unpack_meshes
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -37,10 +42,12 @@ def thresholded_columns(table: "pa.Table | pa.RecordBatch", thresholds: Threshol
 def graph_from_row(row: Row) -> SceneGraph:
     """The whole graph of a row of `scenes`, or the graph of one view's visible objects, with that one view.
 
-    Objects keep their ids in the scene.
+    Objects keep their ids in the scene. Those of a whole graph have their rooms and storeys, if the row has `meshes`.
     """
     objects = _objects(row["objects"])
     relations = relations_from_columns(row["relations"])
+    if "meshes" in row:
+        objects = _located(objects, row)
     if "views" in row:
         views = [
             _view(view["camera"], view["objects"], _with_inverses(view["front_and_left"])) for view in row["views"]
@@ -50,6 +57,14 @@ def graph_from_row(row: Row) -> SceneGraph:
     of_view = NEEDS_CAMERA[relations.predicate]
     view = _view(row["camera"], ids, _select(relations, of_view, ids))
     return SceneGraph(objects, _select(relations, ~of_view, ids), (view,))
+
+
+def rooms_from_row(row: Row) -> tuple[Room, ...]:
+    """The rooms of a row of `scenes`."""
+    return tuple(
+        Room(str(room["name"]), np.asarray(room["outline"], float), float(room["floor"]), float(room["ceiling"]))
+        for room in row.get("rooms", ())
+    )
 
 
 def object_columns(objects: Sequence[GraphObject]) -> dict[str, list]:
@@ -96,6 +111,15 @@ def _objects(columns: Row) -> tuple[GraphObject, ...]:
             ids, columns["name"], columns["label"], fronts, known, bounds
         )
     )
+
+
+def _located(objects: Sequence[GraphObject], row: Row) -> tuple[GraphObject, ...]:
+    bodies: list[Any] = [
+        SimpleNamespace(name=item.name, label=item.label, vertices=vertices, faces=faces, bounds=np.array(item.bounds))
+        for item, (vertices, faces) in zip(objects, unpack_meshes(row["meshes"]))
+    ]
+    places = locate(bodies, rooms_from_row(row))
+    return tuple(replace(item, rooms=place.rooms, storeys=place.storeys) for item, place in zip(objects, places))
 
 
 def _select(relations: Relations, keep: np.ndarray, ids: np.ndarray) -> Relations:

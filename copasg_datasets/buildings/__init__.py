@@ -1,0 +1,1 @@
+"""Rooms and storeys, and which of them each object is in."""

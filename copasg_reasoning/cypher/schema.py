@@ -16,6 +16,9 @@ from copasg_datasets.relations import Relations
 SIZES = ("height", "length", "width", "volume", "bottom", "top", "x", "y", "z")
 FROM_CAMERA = ("camera_distance", "pixel_x", "pixel_y")
 MEASURES = (*SIZES, *FROM_CAMERA, "score")
+ROOMS, STOREYS = ("rooms", "room_names"), ("storey", "storeys")
+OPTIONAL = (*ROOMS, *STOREYS, "estimated")
+"""A whole object in a result has these only where it has a value for them, as in `graph.json`."""
 OBJECT_PROPERTIES = {
     "id": "INT64",
     "name": "STRING",
@@ -24,6 +27,10 @@ OBJECT_PROPERTIES = {
     "visible": "BOOLEAN",
     "has_front": "BOOLEAN",
     **dict.fromkeys(MEASURES, "DOUBLE"),
+    **dict.fromkeys(ROOMS, "STRING[]"),
+    "storey": "INT64",
+    "storeys": "INT64[]",
+    "estimated": "STRING[]",
 }
 RELATION_PROPERTIES = {"predicate": "STRING", "parameter": "DOUBLE", "metres": "DOUBLE", "score": "DOUBLE"}
 
@@ -92,6 +99,11 @@ def to_tables(graph: SceneGraph, view: int | None = None) -> Tables:
             "visible": None if seen is None else item.id in seen,
             "has_front": fronted if fronted or item.front_known else None,
             **measures,
+            "rooms": list(dict.fromkeys(room.label for room in item.rooms)),
+            "room_names": [room.name for room in item.rooms],
+            "storey": min(item.storeys, default=None),
+            "storeys": list(item.storeys),
+            "estimated": list(map(str, item.estimated)),
         }
         for item, fronted, measures in zip(graph.objects, has_front.tolist(), _measures(graph, view))
     ]
@@ -198,6 +210,12 @@ def _lacks(objects: list[dict[str, Any]], view: int | None) -> dict[str, str]:
     reasons = dict.fromkeys(SIZES, "This graph does not hold its objects' sizes or positions.")
     reasons |= dict.fromkeys(FROM_CAMERA, "This graph does not hold where its objects are for the camera.")
     lacks = {name: why for name, why in reasons.items() if objects and all(item[name] is None for item in objects)}
+    if objects and not any(item["rooms"] for item in objects):
+        reason = "This graph does not know its rooms. `copasg annotate` takes them from names of groups and floors."
+        lacks |= dict.fromkeys(ROOMS, reason)
+    if objects and not any(item["storeys"] for item in objects):
+        reason = "This graph does not know its storeys. `copasg annotate` finds them in a scene that has a floor."
+        lacks |= dict.fromkeys(STOREYS, reason)
     frontless = bool(objects) and not any(item["has_front"] for item in objects)
     if frontless:
         reason = "No object of this graph has a known front. Go by the camera, or give fronts with --objects."

@@ -17,13 +17,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from copasg_builders.frames import Frame
 from copasg_cli.main import main
 from copasg_datasets import Camera, GraphObject, InputError, SceneGraph, View
+from copasg_datasets.objects import GraphRoom
 from copasg_reasoning import open_database
 from copasg_reasoning.cypher.schema import Unanswerable
 from copasg_reasoning.cypher.tokens import quote
 from copasg_reasoning.database import Limits
 from tests.support.graphs import LABELS, named, random_graph, random_query, relations
+from tests.support.houses import house
 
 ROOT = Path(__file__).parents[2]
 PASSWORD = "a-test-password"
@@ -184,6 +187,41 @@ def test_an_engines_error_is_plain_and_in_the_querys_words(database):
     with pytest.raises(InputError, match=r"^The query failed: [^\n]*\bstranger\b[^\n]*$"):
         database.query("MATCH (a) RETURN stranger")
     assert database.query("RETURN 1").rows == [[1]]
+
+
+def test_rooms_storeys_and_estimates(uri):
+    objects = list(house().graph_objects(Frame()))
+    objects[7] = replace(objects[7], estimated=("front",))
+    with open_database(SceneGraph(tuple(objects), relations((6, "on", 0, 0), (8, "on", 1, 0))), uri) as database:
+
+        def names(condition):
+            return [name for (name,) in database.query(f"MATCH (a) WHERE {condition} RETURN a.name ORDER BY a.id").rows]
+
+        assert names("'kitchen' IN a.rooms AND NOT a.structure") == ["door_inner", "oven"]
+        assert names("a.label = 'door' AND 'living-room_0/0' IN a.room_names") == ["door_inner", "door_front"]
+        assert names("size(a.rooms) = 0") == ["bin"]
+        assert names("a.storey = 1") == ["floor_1", "bed"]
+        assert names("1 IN a.storeys") == ["floor_1", "wall_south", "bed"]
+        assert names("'front' IN a.estimated") == ["sofa"] and len(names("NOT 'label' IN a.estimated")) == 10
+        shared = "MATCH (a), (b {label: 'sofa'}) UNWIND a.room_names AS r WITH a, b, r WHERE r IN b.room_names"
+        assert database.query(f"{shared} RETURN count(a)").rows == [[6]]
+        counted = "MATCH (a {structure: false}) UNWIND a.rooms AS room RETURN room, count(a) ORDER BY room"
+        assert database.query(counted).rows == [["bedroom", 1], ["kitchen", 2], ["living room", 3]]
+        result = database.query("MATCH (a)-[:on]->({storey: 1}) RETURN a")
+        assert (result.rows[0][0]["rooms"], result.rows[0][0]["storeys"], result.objects) == (["bedroom"], [1], (8,))
+
+
+@pytest.mark.parametrize("name", ["rooms", "room_names", "storey", "storeys"])
+def test_rooms_and_storeys_that_a_graph_does_not_know_are_refused(embedded, name):
+    for query in (f"MATCH (a) RETURN a.{name}", f"MATCH (a {{{name}: 0}}) RETURN a"):
+        with pytest.raises(Unanswerable, match=f"does not know its {name[:4]}"):
+            embedded.query(query)
+
+
+def test_rooms_names_stay_data(uri):
+    objects = tuple(replace(item, rooms=(GraphRoom(item.name, item.name),)) for item in named(*AWKWARD).objects)
+    with open_database(SceneGraph(objects, relations()), uri) as database:
+        assert database.query("MATCH (a) RETURN a.rooms ORDER BY a.id").rows == [[[name]] for name in AWKWARD]
 
 
 def test_names_stay_data(uri):

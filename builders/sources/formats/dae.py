@@ -19,12 +19,21 @@ from copasg_builders.sources.nodes import Contents, Mesh, Node, is_glass, vector
 _INSTANCES = ("instance_geometry", "instance_controller", "instance_node", "node")
 
 
+class _Surfaces(collada.Collada):
+    """A document without its lines. They bound nothing, and the library loses a whole mesh over one that it rejects."""
+
+    def _loadGeometry(self) -> None:
+        for mesh in self.xmlnode.findall("{*}library_geometries/{*}geometry/{*}mesh"):
+            mesh[:] = [child for child in mesh if _tag(child) not in ("lines", "linestrips")]
+        super()._loadGeometry()
+
+
 def read_dae(path: Path) -> Contents:
     """The file's visual scene, with skins in their bind shape."""
     with parsing(path, "it is cut off, or it is not valid COLLADA", collada.DaeError):
         # Exporters write many faulty effects and lights, which must not stop us. Lost geometry is noticed below.
         with path.open("rb") as file:
-            document = collada.Collada(file, ignore=[collada.DaeError])
+            document = _Surfaces(file, ignore=[collada.DaeError])
         top = _tree(path, document)
     root = document.xmlnode.getroot()
     up = root.findtext("{*}asset/{*}up_axis", "").strip().lower().removesuffix("_up")
@@ -51,8 +60,7 @@ def _tree(path: Path, document: Any) -> Node:
     @cache
     def meshes(geometry: Any, effects: tuple[tuple[str, Any], ...]) -> list[Mesh]:
         materials = {symbol: material(effect) for symbol, effect in effects}
-        surfaces = [item for item in geometry.primitives if not isinstance(item, collada.lineset.LineSet)]
-        return [mesh for item in surfaces for mesh in _meshes(item, positions, materials.get(item.material))]
+        return [mesh for item in geometry.primitives for mesh in _meshes(item, positions, materials.get(item.material))]
 
     top, scene = Node(""), document.scene or document.scenes[0]
     waiting = [(item, top) for item in reversed(_children(path, document, scene.xmlnode, scene.nodes))]

@@ -2,11 +2,11 @@
 
 import mmap
 import re
-import shutil
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import assimp_py
 import numpy as np
@@ -25,15 +25,27 @@ _STEPS = (
 _ITEM_BYTES = {b"b": 1, b"i": 4, b"f": 4, b"l": 8, b"d": 8}
 _PIVOT = "_$AssimpFbx$_"
 """Marks the nodes that Assimp adds for FBX's pivots and offsets."""
+_HIDDEN = "\x7f"
+"""The binding says nothing of visibility, so Assimp gets a copy in which hidden nodes have names of this sign."""
+_BINARY = b"Kaydara"
+
+
+class _Model(NamedTuple):
+    """A node's record. Its name is the bytes of the file from `start` to `end`."""
+
+    id: int
+    start: int
+    end: int
+    properties: bytes
 
 
 def read_fbx(path: Path) -> Contents:
-    """The file's nodes, with skins in their bind shape."""
+    """The file's visible nodes, with skins in their bind shape."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         _check_size(path, data)
         head = data[: 1 << 20]
     with parsing(path, "it is cut off, or it is not FBX 2011 or later"):
-        scene: Any = assimp_py.import_file(str(path), _STEPS) if head.startswith(b"Kaydara") else _import_text(path)
+        scene: Any = _imported(path, head.startswith(_BINARY))
     materials = [_material(path, material) for material in scene.materials]
     meshes = [_mesh(mesh, materials[mesh.material_index]) for mesh in scene.meshes]
     # The root's own matrix is Assimp's turn to Y up, which would hide the file's axes.
@@ -43,8 +55,10 @@ def read_fbx(path: Path) -> Contents:
     while waiting:
         source, parent, reach = waiting.pop()
         check_counts(path.name, parts=(seen := seen + 1))
-        own = [mesh for index in source.mesh_indices if (mesh := meshes[index])]
-        node = Node("" if _PIVOT in source.name else source.name, parent.matrix @ source.transformation, own)
+        is_shown = _HIDDEN not in source.name
+        own = [mesh for index in source.mesh_indices if is_shown and (mesh := meshes[index])]
+        name = source.name if is_shown and _PIVOT not in source.name else ""
+        node = Node(name, parent.matrix @ source.transformation, own)
         # Assimp holds each offset and vertex in float32, so the largest counts even if the others cancel it.
         reach = max(reach, _reach(parent, np.array(source.transformation)[:3, 3]))
         node.rounding = float(np.spacing(np.float32(max([reach, *(_reach(node, mesh.corners) for mesh in own)]))))
@@ -55,13 +69,53 @@ def read_fbx(path: Path) -> Contents:
     return Contents.declaring(top.children, up, _setting(head, b"UnitScaleFactor") / 100)
 
 
-def _import_text(path: Path) -> Any:
+def _imported(path: Path, is_binary: bool) -> Any:
     """Assimp opens files by name only, and takes UTF-8 without a byte order mark."""
+    data = bytearray(path.read_bytes() if is_binary else path.read_text("utf-8-sig", "replace").encode())
+    hidden = list(_hidden(data))
+    for model in hidden:
+        data[model.start : model.end] = _HIDDEN.encode() * (model.end - model.start)
     with TemporaryDirectory() as folder:
-        copy = Path(folder, path.name)
-        with path.open(encoding="utf-8-sig", errors="replace") as text, copy.open("w", encoding="utf-8") as plain:
-            shutil.copyfileobj(text, plain)
-        return assimp_py.import_file(str(copy), _STEPS)
+        if hidden or not is_binary:
+            (path := Path(folder, path.name)).write_bytes(data)
+        del data
+        return assimp_py.import_file(str(path), _STEPS)
+
+
+def _hidden(data: bytearray) -> Iterator[_Model]:
+    """The nodes that are not shown (3ds Max), or that are invisible or inherit that from a parent (Maya, Blender)."""
+    models = {model.id: model for model in _models(data)}
+    invisible = {id_ for id_, model in models.items() if not _setting(model.properties, b"Visibility")}
+    # Blender leaves inheritance switched on, though a hidden parent hides nothing there.
+    if invisible and b"Blender (stable FBX IO)" not in data[:4096]:
+        children: dict[int, list[int]] = {}
+        for child, parent in _connections(data):
+            if child in models and _setting(models[child].properties, b"Visibility Inheritance"):
+                children.setdefault(parent, []).append(child)
+        waiting = list(invisible)
+        while waiting:
+            waiting += (heirs := children.pop(waiting.pop(), []))
+            invisible.update(heirs)
+    return (model for id_, model in models.items() if id_ in invisible or not _setting(model.properties, b"Show"))
+
+
+def _models(data: bytearray) -> Iterator[_Model]:
+    if not data.startswith(_BINARY):
+        for found in re.finditer(rb'Model: *(-?\d+), *"(?:Model::)?([^"]*)"([^}]*)', data):
+            yield _Model(int(found[1]), *found.span(2), bytes(found[3]))
+        return
+    # A record starts with where it ends and two more numbers, which have eight bytes each from version 7500 on.
+    width = 8 if int.from_bytes(data[23:27], "little") >= 7500 else 4
+    for found in re.finditer(rb"\x05ModelL(.{8})S..\0\0([^\0]*)", data, re.DOTALL):
+        end = int.from_bytes(data[found.start() - 3 * width : found.start() - 2 * width], "little")
+        yield _Model(struct.unpack("<q", found[1])[0], *found.span(2), bytes(data[found.end() : end]))
+
+
+def _connections(data: bytearray) -> list[tuple[int, int]]:
+    """The ids of each child and its parent."""
+    if data.startswith(_BINARY):
+        return [struct.unpack("<qxq", ids) for ids in re.findall(rb"\x01CS\x02\0\0\0OOL(.{17})", data, re.DOTALL)]
+    return [(int(child), int(parent)) for child, parent in re.findall(rb'C: *"OO", *(-?\d+), *(-?\d+)', data)]
 
 
 def _reach(node: Node, points: np.ndarray) -> float:
@@ -84,11 +138,11 @@ def _check_size(path: Path, data: mmap.mmap) -> None:
 
 
 def _setting(head: bytes, name: bytes) -> float:
-    """A number in the file's GlobalSettings, which the binding does not pass on. All that we need default to 1."""
-    if text := re.search(rb'"%b"\s*,(?:\s*"\w*"\s*,){3}\s*(-?\d+\.?\d*(?:[eE][-+]?\d+)?)' % name, head):
+    """A number among some properties, which the binding does not pass on. All that we need default to 1."""
+    if text := re.search(rb'"%b"\s*,(?:\s*"[\w +]*"\s*,){3}\s*(-?\d+\.?\d*(?:[eE][-+]?\d+)?)' % name, head):
         return float(text[1])
     # A binary property is four strings, each an S with its length, and then an I or a D with the value.
-    if binary := re.search(rb"\0\0\0%b(?:S.\0\0\0\w*?){3}([ID])(.{8})" % name, head, re.DOTALL):
+    if binary := re.search(rb"\0\0\0%b(?:S.\0\0\0[\w +]*?){3}([ID])(.{8})" % name, head, re.DOTALL):
         return struct.unpack_from("<i" if binary[1] == b"I" else "<d", binary[2])[0]
     return 1
 

@@ -64,7 +64,9 @@ def _instances(
     path: Path, vertex: Table, face: Table, corners: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray | None, dict[int, str]]:
     """Each polygon's instance id, if there are any, and the labels of the ids."""
-    annotation = next(_beside(path, "aggregation|segments_anno|semseg|info_semantic"), {})
+    # Replica numbers the instances of its two segmentations differently.
+    kinds = "info_preseg_semantic" if "preseg" in path.name.lower() else "info_semantic"
+    annotation = next(_beside(path, f"aggregation|segments_anno|semseg|{kinds}"), {})
     groups = [(int(group.get("objectId", group.get("id"))), group) for group in annotation.get("segGroups", [])]
     labels = {id_: str(group["label"]) for id_, group in groups}
     labels |= {int(entry["id"]): str(entry["class_name"]) for entry in annotation.get("objects", [])}

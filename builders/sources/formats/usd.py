@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdShade
+from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdShade, UsdUtils
 
 from copasg_builders.appearance import EncodedImage, Material
 from copasg_builders.limits import check_counts
@@ -21,6 +21,15 @@ _CYCLE_TO_AXIS = {"X": [2, 0, 1], "Y": [1, 2, 0], "Z": [0, 1, 2]}
 
 def read_usd(path: Path) -> Contents:
     """What the stage shows at its first frame, without guides and proxies."""
+    # While it lives, this takes the warnings that USD would print, such as one for each material of RoomPlan's.
+    remarks = UsdUtils.CoalescingDiagnosticDelegate()
+    try:
+        return _contents(path)
+    finally:
+        del remarks
+
+
+def _contents(path: Path) -> Contents:
     try:
         layer, counted = _layer(str(path)), dict[Any, int]()
         check_counts(path.name, parts=_composed_prims(layer, Sdf.Path.absoluteRootPath, counted) if layer else 0)

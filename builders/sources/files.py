@@ -28,6 +28,8 @@ from copasg_builders.sources.objects.overrides import (
     read_overrides,
 )
 from copasg_builders.sources.objects.plausibility import check_rounding, check_unit, check_up, without_sky
+from copasg_builders.sources.objects.roomplan import mark_roomplan
+from copasg_builders.sources.objects.stand_ins import drop_stand_ins
 from copasg_datasets.errors import InputError
 from copasg_datasets.units import METRES_PER_UNIT
 
@@ -55,8 +57,8 @@ def read_with_names(
     """The scene, and all names in it that an override can have. Overrides with other names are passed over."""
     scene, known = _read(path, up, unit, overrides)
     check_limits(scene, path.name)
-    check_unit(scene, path.name)
     check_up(scene, path.name, given=bool(up))
+    check_unit(scene, path.name, given=bool(unit))
     return scene, known
 
 
@@ -76,14 +78,16 @@ def _read(path: Path, up: str | None, unit: str | None, overrides: Mapping[str, 
         except OSError as error:
             raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
         drop_helpers(contents.nodes())
+        drop_stand_ins(contents.roots, lambda name: name_key(name) in overrides)
         if contents.scale != 1 and not unit:
             contents = contents.rescaled()
         frame = _frame(path, contents, up, unit)
+        mark_roomplan(contents.roots, frame.up, is_usd=path.suffix.lower().startswith(".usd"))
         found = find_objects(contents.roots, frame.metres, lambda name: name_key(name) in overrides)
         check_counts(path.name, objects=len(found))
         if len(found) == 1 and not found[0].node.name:
             found[0].node.name = stem_of(path)
-            found = [replace(found[0], label=found[0].node.label or label_of(stem_of(path)))]
+            found = found if found[0].node.label else [replace(found[0], label=label_of(stem_of(path)))]
         names = _distinct([name_key(item.node.name) or "object" for item in found])
         known = {*names, *(name_key(node.name) for node in contents.nodes() if node.name)}
         check_fronts({name: override for name, override in overrides.items() if name in known}, frame)

@@ -71,6 +71,10 @@ class Node:
             yield node
             waiting += reversed(node.children)
 
+    def own_bounds(self) -> np.ndarray:
+        """(2, 3): a box in the file's axes around this node's meshes, without its children's."""
+        return Contents([replace(self, children=[])]).bounds()
+
     def moved(self, matrix: np.ndarray) -> "Node":
         """A copy of this tree under a (4, 4) matrix, sharing its meshes."""
         scale = float(np.linalg.norm(matrix[:3, :3], axis=0).max())

@@ -13,6 +13,7 @@ from copasg_builders.sources.formats.mtl import Surface, read_libraries
 from copasg_builders.sources.formats.obj_scan import Tables, read_tables
 from copasg_builders.sources.formats.polygons import Indexed, polygon_meshes
 from copasg_builders.sources.nodes import Contents, Mesh, Node, renumbered
+from copasg_builders.sources.objects.sweet_home import home_of
 
 _SKETCHUP_GROUP = re.compile(r"Mesh\d+ (.+ )?Model")
 _Runs = dict[tuple[Node, str], list[tuple[int, int]]]
@@ -30,7 +31,11 @@ def read_obj(path: Path) -> Contents:
         corners = np.concatenate([tables.corners[:, starts[first] : starts[last]] for first, last in spans], axis=1)
         sizes = np.concatenate([tables.sizes[first:last] for first, last in spans])
         node.meshes += _meshes(tables, corners, sizes, surfaces.get(material, Surface()))
-    return Contents(roots)
+    with path.open("rb") as file:
+        is_signed = b"sweethome3d.com" in file.read(400)
+    if (home := home_of(roots, is_signed)) is None:
+        return Contents(roots)
+    return Contents(home, "y", "cm") if is_signed else Contents(home)
 
 
 def _check_ending(path: Path, tables: Tables, last_line: bytes) -> None:

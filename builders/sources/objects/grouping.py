@@ -6,7 +6,7 @@ them apart where they can, and the layout of the children where they cannot.
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -66,15 +66,26 @@ class _Finder:
         node, named = self._unwrapped(top)
         if node.children and not self._settled(named) and self._is_group(node, named.name, alone):
             if node.meshes:
-                yield Found(named, _label(named, None), [node])
+                yield self._found(named, None, [node])
             for child in node.children:
                 yield from self.objects(child, naming.thing_of(named.name) or heading)
             return
-        found = Found(named, _label(named, heading), [])
+        found = self._found(named, heading, [])
         others = list(self._gather(node, found))
-        yield found
+        yield self._found(named, heading, found.parts)
         for other in others:
             yield from self.objects(other)
+
+    def _found(self, node: Node, heading: str | None, parts: list[Node]) -> Found:
+        """An object with its label: the file's class for it, or what its name says, or else its group's `heading`."""
+        if node.label and (label := naming.label_of_class(node.label)) != "object":
+            return Found(node, label, parts)
+        if heading and (naming.is_anonymous(node.name) or naming.only_qualifies(node.name)):
+            return Found(node, heading, parts)
+        metres = None
+        if parts and naming.ends_unknown(node.name):
+            metres = float(np.ptp([part.own_bounds() for part in parts], axis=(0, 1)).max()) * self.metres
+        return Found(node, naming.label_of(node.name, metres), parts)
 
     def _settled(self, node: Node) -> bool:
         return node.whole or self.chosen(node.name) or naming.is_infinigen(node.name)
@@ -103,7 +114,7 @@ class _Finder:
     def _is_group(self, node: Node, name: str, alone: bool) -> bool:
         if _split_by_material(node) and not all(child.whole for child in node.children):
             return naming.names_group(name) and self._is_large(_boxes(node))
-        if naming.names_group(name) or all(child.whole for child in node.children):
+        if naming.names_group(name) or _holds_only_objects(node):
             return True
         if len(node.children) > _MOST_PARTS and not node.meshes and not naming.thing_of(name):
             return True
@@ -118,9 +129,8 @@ class _Finder:
         if any(thing in STRUCTURE for thing in things) or (own and own in things):
             return True
         if node.meshes:
-            own_box = Contents([replace(node, children=[])]).bounds()
-            boxes = np.array([own_box, *_boxes(node)])
-            return not parts and self._is_large(boxes) and not _touch(boxes)
+            boxes = np.array([node.own_bounds(), *_boxes(node)])
+            return not parts and self._is_large(boxes) and (naming.is_anonymous(name) or not _touch(boxes))
         if len(things) > 1 and not naming.OFTEN_PARTS.issuperset(things):
             return True
         boxes = _boxes(node)
@@ -169,9 +179,9 @@ class _Finder:
         return carries and thing not in naming.OFTEN_PARTS
 
 
-def _label(node: Node, heading: str | None) -> str:
-    says_little = naming.is_anonymous(node.name) or naming.only_qualifies(node.name)
-    return node.label or (heading if heading and says_little else naming.label_of(node.name))
+def _holds_only_objects(node: Node) -> bool:
+    """Whether all below a node is, or lies in, what the file declares to be objects."""
+    return all(child.whole or (not child.meshes and _holds_only_objects(child)) for child in node.children)
 
 
 def _split_by_material(node: Node) -> bool:

@@ -5,16 +5,56 @@ import unicodedata
 from functools import lru_cache
 
 from copasg_datasets.classes import LABEL_OF_FACTORY, STRUCTURE
-from copasg_datasets.nouns import ACCESSORIES, PARTS, PLACES, THINGS, labels_of, singular
+from copasg_datasets.nouns import (
+    ACCESSORIES,
+    PARTS,
+    PLACES,
+    THINGS,
+    below,
+    key_of,
+    kinds_of,
+    labels_of,
+    singular,
+    words_of,
+)
 
 _FACTORY = re.compile(r"(?<![A-Za-z])([A-Z][A-Za-z]{1,60})Factory[\W_]{0,3}\d")
 _ROOM_PART = re.compile(r"^([a-z][a-z_-]{0,40}_\d{1,2}[\W_]?\d{1,2})[\W_]?(wall|floor|ceiling|exterior)(?![a-z])")
 _FILE_SUFFIX = re.compile(r"\.(fbx|obj|gltf|glb|dae|blend|3ds|max|stl|ply|skp|usd[acz]?)(\..*)?$", re.IGNORECASE)
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_NO_WORDS = re.compile(
+    r"(?<![a-z0-9])(?:undefined|unknown|unlabell?ed|unannotated|other.leaf|non.plane|anonymize_[a-z]+"
+    r"|(?=[a-f]*\d)[0-9a-f]{16,})(?![a-z])",
+    re.IGNORECASE,
+)
+"""What datasets write where they have no class, and the hashes by which they name models."""
 
 _LABELS = labels_of(THINGS)
 """From a word, or a phrase without its spaces, to the label of the thing that it names."""
-_PARTS, _ACCESSORIES, _PLACES = (frozenset(labels_of(kinds)) for kinds in (PARTS, ACCESSORIES, PLACES))
+_PARTS, _PLACES = (frozenset(labels_of(kinds)) for kinds in (PARTS, PLACES))
+_HEADS = {singular(word.replace(" ", "")): word for word in words_of(THINGS)} | labels_of(ACCESSORIES)
+"""The same for all else that a name may end in, to its spelling in the vocabulary."""
+
+LENGTHS = {
+    "bathtub": (0.6, 3.0),
+    "bed": (0.7, 3.5),
+    "chair": (0.3, 1.8),
+    "counter": (0.4, 15.0),
+    "door": (0.25, 5.0),
+    "dresser": (0.4, 3.0),
+    "fridge": (0.4, 2.6),
+    "oven": (0.3, 2.5),
+    "screen": (0.25, 5.0),
+    "shelf": (0.3, 30.0),
+    "shower": (0.6, 3.5),
+    "sink": (0.25, 4.0),
+    "sofa": (0.6, 6.0),
+    "table": (0.35, 10.0),
+    "toilet": (0.35, 1.6),
+    "wardrobe": (0.8, 8.0),
+    "window": (0.25, 20.0),
+}
+"""The least and the most metres that real furniture measures along its longest side."""
 
 
 def _set_of(text: str) -> frozenset[str]:
@@ -42,7 +82,8 @@ _GROUPS = _PLACES | _set_of(
 
 _FILLERS = _set_of(
     "mesh geo geom geometry node object obj model shape instance copy clone lod low high poly sm prefab default "
-    "material group grp empty null transform xform primitive surface polysurface component armature untitled"
+    "material group grp empty null transform xform primitive surface polysurface component armature untitled "
+    "sketchup ucx ubx usp ucp col convcol colonly convcolonly collider collision"
 )
 """Words that exporters add, and that say nothing of what an object is."""
 
@@ -60,12 +101,50 @@ _QUALIFIERS = (
 )
 """What may follow `wall`, `floor` or `ceiling` in the name of one. Any other word names something fixed to it."""
 
+_LOOKS = (
+    _QUALIFIERS
+    | _SHAPES
+    | _set_of(
+        """glass iron cloth canvas paper rope timber rock tin plush orange lemon ball globe drum egg shell tube mobile
+        child kid kids baby man woman machine mat"""
+    )
+)
+"""Words that are things too, but after another noun say what it is like, or for whom: `Table_Glass`."""
+
+_FITTINGS = _set_of("screw bolt nail beam post upright pipe wire chain hose valve motor tire tyre tank roof")
+"""Things that are parts where they are named after another: `Table_Screw`."""
+
+_LIKENESSES = _set_of("art statue sculpture toy trinket")
+"""What is named after the thing that it shows: `Statue_Horse`."""
+
 _PREPOSITIONS = _set_of("on in of with at by near under above over behind beside for from")
 
 
-def label_of(name: str) -> str:
-    """The class of the object called `name`, or else the name's own words, or else `object`."""
-    return thing_of(name) or " ".join(_words(name)) or "object"
+def label_of(name: str, metres: float | None = None) -> str:
+    """The class of the object called `name`, or else the name's own words, or else `object`.
+
+    An unknown last word may be a model or a thing: `Desk_Micke`, `Desk_Abacus`. It is taken for a thing if the object's
+    longest side, in `metres`, is too short for the class.
+    """
+    thing = thing_of(name)
+    if metres is not None and thing in LENGTHS and metres < LENGTHS[thing][0] and ends_unknown(name):
+        thing = None
+    return thing or " ".join(_words(name)) or "object"
+
+
+def label_of_class(text: str) -> str:
+    """Our label for a dataset's class, or `object` for a placeholder. A class has no model's name after its noun."""
+    return " ".join(_words(text)) if ends_unknown(text) else label_of(text)
+
+
+def ends_unknown(name: str) -> bool:
+    """Whether a known noun is followed by a word that may name another thing."""
+    words = _phrase(name)
+    if is_infinigen(name) or not (nouns := _nouns(words)):
+        return False
+    end = nouns[-1][0]
+    others = [word for word in words[end:] if singular(word) in _HEADS or not _describes(word)]
+    return bool(others) and not _specifies(words[:end], words[end:])
 
 
 def factory_of(name: str) -> str | None:
@@ -101,15 +180,39 @@ def thing_of(name: str) -> str | None:
     rest = words[end:]
     if label not in STRUCTURE:
         # `Chair_Eames` is a chair, but `Chair_Leg` and `TV room` are not.
-        if any(word in ("room", "set") or singular(word) in _PARTS for word in rest):
+        if any(word in ("room", "set") or singular(word) in _PARTS or singular(word) in _FITTINGS for word in rest):
             return None
         if label in SUPPORTS and not _ARRANGEMENTS.isdisjoint(rest):
             return None
-        heads = [word for word in map(singular, rest) if word in _ACCESSORIES]
+        heads = [] if label in _LIKENESSES else _heads(words[:end], rest)
         return " ".join([*words[:end], *heads]) if heads else label
     if len(nouns) > 1 and nouns[-2][1] in _MOUNTED:
         return nouns[-2][1]  # Catalogues put the noun first: `Lamp_Floor`.
     return label if _qualify(rest) else None
+
+
+def _heads(host: tuple[str, ...], rest: tuple[str, ...]) -> list[str]:
+    """The other things that the `rest` of a name speaks of, after the words that end in its last known noun."""
+    heads, at = [], 0
+    while at < len(rest):
+        words = rest[at : at + 2] if singular("".join(rest[at : at + 2])) in _HEADS else rest[at : at + 1]
+        at += len(words)
+        head = _HEADS.get(singular("".join(words)))
+        if head and not _describes("".join(words)) and not _specifies(host, words):
+            heads.append(head)
+    return heads
+
+
+def _specifies(host: tuple[str, ...], rest: tuple[str, ...]) -> bool:
+    """Whether words after a noun only give a narrower or wider kind: `Plant_Fern`, `Table_Console`, `Apple_Food`."""
+    noun, other = key_of(host[-1]), key_of(" ".join(rest))
+    own = kinds_of(key_of(" ".join(host[-2:]))) or kinds_of(noun)
+    kinds = kinds_of(other) | kinds_of(noun + other) | kinds_of(other + noun)
+    return bool(kinds & below(own) or own & below(kinds))
+
+
+def _describes(word: str) -> bool:
+    return word in _LOOKS or _qualify((word,))
 
 
 def is_plural(name: str) -> bool:
@@ -131,7 +234,8 @@ def names_group(name: str) -> bool:
     if thing_of(name):
         return False
     words = _words(name)
-    return bool(_FILE_SUFFIX.search(name)) or "sketchfab" in words or bool(words and words[-1] in _GROUPS)
+    is_wrapper = name == "SketchUp" or "sketchfab" in words or _FILE_SUFFIX.search(name)
+    return bool(is_wrapper or (words and words[-1] in _GROUPS))
 
 
 def is_anonymous(name: str) -> bool:
@@ -152,7 +256,8 @@ def _qualify(words: tuple[str, ...]) -> bool:
 @lru_cache(maxsize=4096)
 def _words(name: str) -> tuple[str, ...]:
     """The lower-case words of a name in any script, without numbers, fillers and file suffixes."""
-    text = _CASE_CHANGE.sub(" ", _FILE_SUFFIX.sub("", unicodedata.normalize("NFC", name[:200])))
+    text = _NO_WORDS.sub(" ", _FILE_SUFFIX.sub("", unicodedata.normalize("NFC", name[:200])))
+    text = _CASE_CHANGE.sub(" ", text.replace("SketchUp", "sketchup"))
     letters = "".join(sign if unicodedata.category(sign)[0] in "LM" else " " for sign in text.lower())
     return tuple(word for word in letters.split() if word not in _FILLERS)
 

@@ -105,7 +105,9 @@ def test_paths_that_are_no_scene(tmp_path, name, message):
         read_scene(tmp_path / name)
 
 
-@pytest.mark.parametrize(("scale", "fits"), [(1000, False), (100, False), (25, True), (0.1, True), (0.001, False)])
+@pytest.mark.parametrize(
+    ("scale", "fits"), [(1000, False), (100, False), (25, False), (1.5, True), (0.1, True), (0.001, False)]
+)
 def test_implausible_scales(tmp_path, scale, fits):
     meshes = {item.name: (Frame("y").to_file(item.vertices) * scale, item.faces) for item in small_room().objects}
     path = writers.write_gltf(tmp_path / "a.glb", meshes, None)

@@ -53,7 +53,7 @@ def test_scannet(tmp_path):
     save(tmp_path / "scene0001_00.aggregation.json", {"segGroups": groups})
     save(tmp_path / "scene0001_00_vh_clean_2.0.010000.segs.json", {"segIndices": [1] * 8 + [4] * 4 + [9] * 4})
     rest, chair = read_scene(path, "z", "m").objects
-    assert (rest.name, chair.name, chair.label, area(chair)) == ("unlabelled", "office chair_0", "office chair", 6)
+    assert (rest.name, chair.name, chair.label, area(chair)) == ("unlabelled", "office chair_0", "chair", 6)
 
 
 def annotation(*labels, first_segment=1):
@@ -78,9 +78,9 @@ def test_a_ply_takes_only_its_own_scans_labels(tmp_path, mesh, label):
     for scan in ("a", "room1", "room10", "room1_annex", "room1.5"):
         save(tmp_path / f"{scan}.aggregation.json", annotation(scan))
     path = save(tmp_path / f"{mesh}.ply", ply_bytes("ascii", TWO_BOXES, MIXED, {"int object_id": [0] * 20}))
-    assert read_scene(path, "z", "m").objects[0].label == (label or "object")
+    assert names(read_scene(path, "z", "m")) == [f"{label or 'object'}_0"]
     save(tmp_path / "info_semantic.json", {"objects": [{"id": 0, "class_name": "any"}]})
-    assert read_scene(path, "z", "m").objects[0].label == (label or "any")
+    assert names(read_scene(path, "z", "m")) == [f"{label or 'any'}_0"]
 
 
 @pytest.mark.parametrize(("mesh", "labels"), [("_2", "ab"), ("_2.labels", "ab"), ("", "cd")])
@@ -93,6 +93,22 @@ def test_a_full_scannet_folder(tmp_path, mesh, labels):
     vertices = np.concatenate([CORNERS, CORNERS + 2, CORNERS[: 0 if mesh else 4]])
     path = save(tmp_path / f"{scan}_vh_clean{mesh}.ply", ply_bytes("ascii", ply_columns(vertices), MIXED))
     assert [(item.label, item.bounds.min()) for item in read_scene(path, "z", "m").objects] == list(zip(labels, (0, 2)))
+
+
+def test_each_of_replicas_segmentations_takes_its_own_labels(tmp_path):
+    data = ply_bytes("ascii", TWO_BOXES, MIXED, {"int object_id": [0] * 20})
+    paths = [save(tmp_path / f"mesh_{kind}.ply", data) for kind in ("semantic", "preseg_semantic")]
+    for kind, own, labels in (("semantic", "rug", ["rug", "object"]), ("preseg_semantic", "bin", ["rug", "bin"])):
+        save(tmp_path / f"info_{kind}.json", {"objects": [{"id": 0, "class_name": own}]})
+        assert [read_scene(path, "z", "m").objects[0].label for path in paths] == labels
+
+
+def test_a_datasets_classes_pass_through_the_vocabulary(tmp_path):
+    classes = {"tv-screen": "screen", "indoor-plant": "plant", "shower-stall": "shower", "wall-plug": "wall plug"}
+    classes |= {"table gizmo": "table gizmo", "hair dryer": "hair dryer", "toilet bowl": "toilet"}
+    classes |= dict.fromkeys(("undefined", "other-leaf", "non-plane", "anonymize_picture", "anonymize_text"), "object")
+    path = writers.write_replica(tmp_path / "a.ply", dict.fromkeys(classes, BOX["box"]), None)
+    assert [item.label for item in read_scene(path, "z", "m").objects] == list(classes.values())
 
 
 @pytest.mark.parametrize(("tail", "noted"), [(b"\n", False), (b"endsolid box\n", False), (bytes(340), True)])
@@ -174,6 +190,14 @@ def edited(path, *changes):
         assert count
     path.write_text(text)
     return path
+
+
+@pytest.mark.parametrize("kind", ["lines", "linestrips"])
+def test_collada_lines_are_left_out_however_they_are_written(tmp_path, kind):
+    path = writers.write_dae(tmp_path / "a.dae", {"Crate": BOX["box"], "Wire": BOX["box"]}, Frame())
+    lines = f'<{kind} count="1"><input semantic="VERTEX" source="#v0"/><p>0 1 2</p></{kind}>'
+    edited(path, ("<triangles", f"{lines}<triangles"), ('<triangles[^>]*><[^>]*"#v1".*</triangles>', lines))
+    assert [(item.name, area(item)) for item in read_scene(path).objects] == [("Crate", 6)]
 
 
 @pytest.mark.parametrize(("plain", "total"), [("", 10), ("<p>0 0 1 0 3 0</p>", 16)])
@@ -349,7 +373,7 @@ def test_habitat(tmp_path):
     scene = read_scene(save(tmp_path / "configs/scenes/apt.scene_instance.json", description))
     assert (scene.name, [item.label for item in scene.objects]) == (
         "apt",
-        ["floor", "wall", "couch", "couch", "fridge"],
+        ["floor", "wall", "sofa", "sofa", "fridge"],
     )
     expected = [
         [(0, 0, -3), (4, 0.1, 0)],

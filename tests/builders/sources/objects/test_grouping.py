@@ -73,6 +73,12 @@ CASES = {
         ["Bett_0", "Cube_1"],
     ),
     "sketchfab from OBJ": ([empty("x.obj.cleaner.gles", "Object_2", "Object_3")], ["Object_2", "Object_3"]),
+    "sketchup's loose faces": (
+        [("SketchUp", HERE, empty("instance_0", ("Component_1", ABOVE)), empty("SketchUp_Instance_1", "Sitz", "Leg"))],
+        ["SketchUp", "Component_1", "SketchUp_Instance_1"],
+    ),
+    "a nameless shell around things": ([("group_0", GROUND, "group_1"), "Rug"], ["group_0", "group_1", "Rug"]),
+    "a thing named after what carries it": ([("Desk", HERE, ("Desk_Stapler", ABOVE))], ["Desk", "Desk_Stapler"]),
     "blender's collections": (
         [empty("Scene Collection", empty("Furniture", TABLE, "Ding"), empty("Lights", empty("Sun")), "Floor")],
         ["Table", "Ding", "Floor"],

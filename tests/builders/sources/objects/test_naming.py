@@ -49,22 +49,46 @@ NAMES = {
     "towel rack": ["TowelRack"],
     "mouse pad": ["Mouse_Pad"],
     "window sill": ["Window_Sill"],
+    "desk portrait": ["DeskPortrait"],
+    "desk stapler": ["Desk_Stapler", "SM_Desk_Staplers_Red_02"],
+    "tv soundbar": ["TV_Soundbar"],
+    "shelf teddy bear": ["Shelf_TeddyBear"],
+    "table screw": ["Table_Screw"],
+    "plant": ["Plant_Fern"],
+    "statue": ["Statue_Horse"],
+    "fruit": ["Apple_Food"],
     "shelf decor": ["Shelf_Decor"],
     "pillow": ["Sofa_Throw_Pillow", "Pillow_Throw"],
-    "table": ["Table_Console", "Table_Oak"],
+    "table": ["Table_Console", "Table_Oak", "Table_A", "Table_Iron", "Table_Cylinder", "UCX_Table_00"],
     "blanket": ["Bed_Spread", "Throw_Blanket", "Blanket_Throw"],
     "bed": ["Bed_Malm", "Bed_King_Oak"],
     "vegetable": ["vegetable"],
     "kitchen island": ["KitchenIslandFactory(1).spawn_asset(2)"],
     "диван": ["Диван_2"],
     "कुर्सी": ["कुर्सी.001"],
-    "object": ["Object_12", "", "17"],
+    "object": ["Object_12", "", "17", "undefined_3", "0a5e809804911e71de6a4ef89f2c8fef5b9291b3"],
 }
 
 
 @pytest.mark.parametrize(("label", "spellings"), NAMES.items())
 def test_labels(label, spellings):
     assert [label_of(name) for name in spellings] == [label] * len(spellings)
+
+
+@pytest.mark.parametrize(
+    ("name", "metres", "label"),
+    [
+        ("Desk_Abacus", 0.2, "desk abacus"),
+        ("Desk_Paper", 0.3, "desk paper"),
+        ("Desk_Micke", 1.2, "table"),
+        ("Chair_Eames_01", 0.8, "chair"),
+        ("Desk_Black_B", 0.2, "table"),
+        ("Mug_Moomin", 0.1, "cup"),
+    ],
+)
+def test_size_tells_an_unknown_thing_from_a_models_name(tmp_path, name, metres, label):
+    path = write_obj(tmp_path / "a.obj", {name: (CORNERS * 100 * metres, BOX_FACES)})
+    assert read_scene(path, "z", "cm").objects[0].label == label
 
 
 def test_every_factory_and_the_skirting():

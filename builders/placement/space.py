@@ -22,6 +22,7 @@ from copasg_builders.placement.sets import Combination, Enclosure, Term
 from copasg_builders.placement.unseen import upper_skin
 from copasg_builders.scene import Scene
 from copasg_builders.sources.files import read_scene
+from copasg_datasets.buildings.floor_plan import FloorPlan
 from copasg_datasets.camera import Camera
 from copasg_datasets.classes import is_structure
 from copasg_datasets.errors import InputError, closest
@@ -33,10 +34,6 @@ _UNDIRECTED: dict[str, Callable[[ConnectedMesh], Field]] = {
     "touching": TouchingField,
     "on": OnField,
 }
-
-_ROOM_MARGIN = 0.05
-"""An anchor belongs to the room nearest to its middle, to any other at most this many metres farther, as a door does,
-and to those that it reaches well into, as a floor under several rooms does."""
 
 
 class Space(CentredScene):
@@ -79,6 +76,10 @@ class Space(CentredScene):
     def _caster(self) -> Caster:
         return Caster(self.scene)
 
+    @cached_property
+    def _plan(self) -> FloorPlan:
+        return FloorPlan.of(self.scene.rooms)
+
     def _anchors(self, wanted: int | str, needs_front: bool) -> list[int]:
         objects = self.scene.objects
         ids = called(objects, wanted) if isinstance(wanted, str) else [wanted]
@@ -114,22 +115,10 @@ class Space(CentredScene):
     def _room(self, id_: int) -> Enclosure | None:
         if not self.scene.rooms:
             return None
-        x, y, z = self.scene.objects[id_].bounds.mean(axis=0) - self.origin
-        shift, lift, middle = self.origin[:2], self.origin[2], shapely.Point(x, y)
-        rooms = [
-            Enclosure(shapely.Polygon(room.outline - shift), room.floor - lift, room.ceiling - lift)
-            for room in self.scene.rooms
-        ]
-        away = [np.hypot(room.outline.distance(middle), max(room.floor - z, z - room.ceiling, 0)) for room in rooms]
-        footprint = shapely.LineString(np.tile(self.mesh(id_).points[:, :2], (2, 1))).convex_hull.buffer(_ROOM_MARGIN)
-        mine = []
-        for room, distance in zip(rooms, away):
-            level = room.floor - 0.2 <= z <= room.ceiling + 0.2
-            enough = min(footprint.area / 10, room.outline.area / 2)
-            if distance <= min(away) + _ROOM_MARGIN or (level and room.outline.intersection(footprint).area > enough):
-                mine.append(room)
-        outline = shapely.union_all([room.outline for room in mine])
-        return Enclosure(outline, min(room.floor for room in mine), max(room.ceiling for room in mine))
+        plan, lift = self._plan, self.origin[2]
+        mine = plan.rooms_of(self.scene.objects[id_], or_nearest=True)
+        outline = shapely.transform(shapely.union_all(plan.outlines[mine]), lambda points: points - self.origin[:2])
+        return Enclosure(outline, plan.floors[mine].min() - lift, plan.ceilings[mine].max() - lift)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

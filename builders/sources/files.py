@@ -14,11 +14,11 @@ from copasg_builders.limits import check_counts, check_limits, sizes_by_unit
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.formats.folders import read_folder
 from copasg_builders.sources.formats.readers import read_file, stem_of
-from copasg_builders.sources.nodes import Contents, vector
+from copasg_builders.sources.nodes import Contents, Node, vector
 from copasg_builders.sources.objects.assembly import joined
 from copasg_builders.sources.objects.grouping import Found, find_objects
 from copasg_builders.sources.objects.infinigen_exports import completed, drop_helpers
-from copasg_builders.sources.objects.naming import label_of
+from copasg_builders.sources.objects.naming import label_of, names_group
 from copasg_builders.sources.objects.overrides import (
     Override,
     check_fronts,
@@ -30,6 +30,7 @@ from copasg_builders.sources.objects.overrides import (
 from copasg_builders.sources.objects.plausibility import check_rounding, check_unit, check_up, without_sky
 from copasg_builders.sources.objects.roomplan import mark_roomplan
 from copasg_builders.sources.objects.stand_ins import drop_stand_ins
+from copasg_datasets.buildings.named_rooms import room_label
 from copasg_datasets.errors import InputError
 from copasg_datasets.units import METRES_PER_UNIT
 
@@ -104,7 +105,15 @@ def _read(path: Path, up: str | None, unit: str | None, overrides: Mapping[str, 
     check_rounding({item.name: roundings[item.name] * frame.metres for item in items}, path.name)
     ration_textures(material for item in items for material in item.appearance.materials)
     lights = tuple(_light(light, frame) for light in contents.lights if np.isfinite([light.vector, light.color]).all())
-    return Scene(tuple(items), stem_of(path), frame, rooms, lights), known
+    in_rooms = _room_groups(contents)
+    groups = {name: in_rooms[item.node] for name, item in zip(names, found) if item.node in in_rooms}
+    return Scene(tuple(items), stem_of(path), frame, rooms, lights, room_groups=groups), known
+
+
+def _room_groups(contents: Contents) -> dict[Node, str]:
+    """For each node under a group that is named after a room, the name of the innermost such group."""
+    groups = [node for node in contents.nodes() if node.children and names_group(node.name) and room_label(node.name)]
+    return {node: group.name for group in groups for child in group.children for node in child.walk()}
 
 
 def _frame(path: Path, contents: Contents, up: str | None, unit: str | None) -> Frame:

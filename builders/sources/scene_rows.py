@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from copasg_builders.scene import Room, Scene, SceneObject
+from copasg_builders.scene import Scene, SceneObject
 from copasg_datasets.arrays import Row
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import SceneGraph
 from copasg_datasets.storage.meshes import pack_meshes, unpack_meshes
-from copasg_datasets.storage.rows import front_and_left_columns, object_columns, relation_columns
+from copasg_datasets.storage.rows import front_and_left_columns, object_columns, relation_columns, rooms_from_row
 
 
 def scene_row(scene_id: str, scene: Scene, graph: SceneGraph) -> dict[str, Any]:
@@ -42,8 +42,4 @@ def scene_from_row(row: Row) -> Scene:
             columns["name"], columns["label"], np.asarray(columns["front"]), unpack_meshes(row["meshes"])
         )
     )
-    rooms = tuple(
-        Room(str(room["name"]), np.asarray(room["outline"], float), float(room["floor"]), float(room["ceiling"]))
-        for room in row["rooms"]
-    )
-    return Scene(objects, str(row["scene_id"]), rooms=rooms)
+    return Scene(objects, str(row["scene_id"]), rooms=rooms_from_row(row))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from copasg_reasoning.cypher.guard import Statement
-from copasg_reasoning.cypher.schema import OBJECT_PROPERTIES
+from copasg_reasoning.cypher.schema import OBJECT_PROPERTIES, OPTIONAL
 from copasg_reasoning.cypher.tables import format_table
 
 
@@ -39,7 +39,20 @@ def result_of(
     columns = [(name, "") for name, _ in own] + statement.columns
     kept = [[row[at] for at in places] for row in rows[:most_rows]]
     named = _named(objects, [expression for _, expression in columns], kept)
-    return Result(query, [heading for heading, _ in columns], kept, len(rows) > len(kept), named)
+    return Result(query, [heading for heading, _ in columns], _shown(kept), len(rows) > len(kept), named)
+
+
+def _is_object(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == OBJECT_PROPERTIES.keys()
+
+
+def _shown(value: Any) -> Any:
+    """A value whose whole objects are without their empty optional properties."""
+    if _is_object(value):
+        return {key: item for key, item in value.items() if key not in OPTIONAL or item not in (None, [])}
+    if isinstance(value, dict):
+        return {key: _shown(item) for key, item in value.items()}
+    return [_shown(item) for item in value] if isinstance(value, list) else value
 
 
 def _named(objects: list[dict], expressions: list[str], rows: list[list]) -> tuple[int, ...]:
@@ -51,7 +64,7 @@ def _named(objects: list[dict], expressions: list[str], rows: list[list]) -> tup
     reads = [found[1] if (found := re.fullmatch(plain, text)) else "" for text in expressions]
 
     def ids(value: Any, read: str) -> Iterator[int]:
-        if isinstance(value, dict) and value.keys() == OBJECT_PROPERTIES.keys():
+        if _is_object(value):
             yield value["id"]
         elif isinstance(value, dict):
             for key, item in value.items():

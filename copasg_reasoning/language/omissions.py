@@ -58,7 +58,7 @@ _REFUSED_QUESTIONS = (
     _Rule(cues.PREDICATE, "A scene graph cannot tell whether something is {!r}.", where="^(Any|All) [^A-Z]+$"),
 )
 _ASSUMPTIONS = (
-    _Rule(f"{cues.IN_ROOM}|{cues.ROOM_OF_NOUN}", "Rooms are not recorded, so the whole scene counted as {!r}."),
+    _Rule(f"{cues.IN_ROOM}|{cues.ROOM_OF_NOUN}", "Rooms are not told apart, so the whole scene counted as {!r}."),
     _Rule(cues.EMPTY, "What an object contains is not recorded, so {!r} went by what is on it.", where="Has On"),
     _Rule(cues.DERIVED, "The rows give each object's own measures, and not the {!r}.", where="^(Height|Size|Level)"),
     _Rule(cues.EACH, "The row gives only the least distance of all pairs, in spite of {!r}.", where="^Distance"),

@@ -218,6 +218,11 @@ def test_rooms_and_storeys_that_a_graph_does_not_know_are_refused(embedded, name
             embedded.query(query)
 
 
+def test_a_graph_without_rooms_storeys_or_estimates_shows_none(database):
+    ((whole, listed, estimated),) = database.query("MATCH (a {id: 3}) RETURN a, [a], a.estimated").rows
+    assert list(whole)[-2:] == ["pixel_y", "score"] and listed == [whole] and estimated == []
+
+
 def test_rooms_names_stay_data(uri):
     objects = tuple(replace(item, rooms=(GraphRoom(item.name, item.name),)) for item in named(*AWKWARD).objects)
     with open_database(SceneGraph(objects, relations()), uri) as database:

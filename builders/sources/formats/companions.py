@@ -23,12 +23,12 @@ def find_companion(scene: Path, reference: str) -> Path | None:
     also tried beside the scene and in its `textures` folder.
     """
     reference = reference.replace("\\", "/")
-    if _REMOTE.match(reference) or "\0" in reference:
+    if is_remote(reference):
         return None
     for spelling in (unquote(reference), reference):
         path = PurePosixPath(spelling.removeprefix("file://"))
         for parts in (path.parts, (path.name,), ("textures", path.name)):
-            if found := _in_any_case(scene.parent, parts):
+            if (found := in_any_case(scene.parent, parts)) and found.is_file():
                 return found
     return None
 
@@ -37,9 +37,13 @@ def required_companion(scene: Path, reference: str) -> Path:
     """Like `find_companion`, for a file without which the scene has no geometry."""
     if found := find_companion(scene, reference):
         return found
-    if _REMOTE.match(reference):
+    if is_remote(reference):
         raise InputError(f"{scene} refers to {reference}, and nothing is downloaded. Refer to a local copy of it.")
     raise InputError(f"{scene} needs {reference}, which is missing. Put it beside the scene file.")
+
+
+def is_remote(reference: str) -> bool:
+    return bool(_REMOTE.match(reference))
 
 
 def damaged(path: Path, reason: str) -> InputError:
@@ -69,7 +73,8 @@ def texture_file(scene: Path, reference: str, alpha: bool = False) -> EncodedIma
     return None
 
 
-def _in_any_case(folder: Path, parts: tuple[str, ...]) -> Path | None:
+def in_any_case(folder: Path, parts: tuple[str, ...]) -> Path | None:
+    """The file or folder at the path `parts` below `folder`."""
     path = folder
     try:
         for part in parts:
@@ -77,7 +82,7 @@ def _in_any_case(folder: Path, parts: tuple[str, ...]) -> Path | None:
                 path = path / part
             else:
                 path = next(entry for entry in sorted(path.iterdir()) if _folded(entry.name) == _folded(part))
-        return path if path.is_file() else None
+        return path
     except (OSError, StopIteration):
         return None
 

@@ -5,20 +5,24 @@ from functools import cache
 from glob import glob
 from pathlib import Path, PurePosixPath
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from copasg_builders.limits import check_counts
 from copasg_builders.sources.formats.companions import parsing, required_companion
+from copasg_builders.sources.formats.simulators.urdf import read_urdf
 from copasg_builders.sources.nodes import Contents, Node, check_size, transforms
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
 
-_DATASETS, _URDF, _LEXICON = "*.scene_dataset_config.json", ".urdf", "semantic_lexicon.json"
-_ENDINGS = {"stages": ".stage_config.json", "objects": ".object_config.json"}
+_DATASETS, _LEXICON = "*.scene_dataset_config.json", "semantic_lexicon.json"
+_OWN_NAME = "%%CONFIG_NAME_AS_ASSET_FILENAME%%"
+_ENDINGS = {"stages": ".stage_config.json", "objects": ".object_config.json", "articulated_objects": ".ao_config.json"}
 """Of the templates in each section of a dataset's config."""
+_MESHES = (".glb", ".gltf", ".obj", ".ply")
+_BARE = {"stages": _MESHES, "objects": _MESHES, "articulated_objects": (".urdf",)}
+"""The endings of the files that can stand in for a template."""
+_Z_UP = {"up": (0, 0, 1), "front": (0, 1, 0)}
 _Assets = Callable[[Path], Contents]
 
 
@@ -32,17 +36,19 @@ def read_habitat(path: Path, read_asset: _Assets) -> Contents:
 def _roots(path: Path, scene: dict[str, Any], assets: _Assets) -> list[Node]:
     dataset = _Dataset(path)
     scene = dataset.defaults("scene_instances") | scene
-    rigid, articulated = scene.get("object_instances", []), scene.get("articulated_object_instances", [])
+    rigid, articulated = (_shown(scene.get(key, [])) for key in ("object_instances", "articulated_object_instances"))
     check_counts(path.name, objects=len(rigid) + len(articulated))
     labels = dataset.labels()
     roots, triangles = [], 0
-    if (stage := scene.get("stage_instance", {})).get("template_name", "NONE") != "NONE":
+    if _shown([stage := scene.get("stage_instance", {})]) and stage.get("template_name", "NONE") != "NONE":
         name = _name(stage["template_name"])
-        parts = _asset(*dataset.template("stages", name), assets).moved(_pose(stage)).children
+        config, settings = dataset.template("stages", stage["template_name"])
+        # Habitat turns a stage upright, and neither moves nor scales it.
+        parts = _asset(config, settings | {"scale": (1, 1, 1)}, assets).children
         roots = parts if len(parts) > 1 else [Node(f"{name}.stage", children=parts)]
     for instance in rigid:
         name = _name(instance["template_name"])
-        config, settings = dataset.template("objects", name)
+        config, settings = dataset.template("objects", instance["template_name"])
         node = _asset(config, settings, assets)
         # Unless told otherwise, Habitat's translation places the centre of mass, which defaults to the box's centre.
         origin = str(instance.get("translation_origin", "unknown")).lower()
@@ -56,9 +62,16 @@ def _roots(path: Path, scene: dict[str, Any], assets: _Assets) -> list[Node]:
         triangles = check_size(path, roots[-1:], triangles)
     for instance in articulated:
         name = _name(instance["template_name"])
-        roots.append(Node(name, children=_links(dataset.file(name + _URDF), assets), whole=True).moved(_pose(instance)))
+        config, settings = dataset.template("articulated_objects", instance["template_name"])
+        links = _links(required_companion(config, settings["urdf_filepath"]), assets)
+        node = Node(name, children=links, whole=True, label=labels.get(settings.get("semantic_id", -1)))
+        roots.append(node.moved(_pose(instance) @ _pose({"uniform_scale": settings.get("uniform_scale", 1)})))
         triangles = check_size(path, roots[-1:], triangles)
     return roots
+
+
+def _shown(instances: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [instance for instance in instances if instance.get("is_instance_visible", True)]
 
 
 class _Dataset:
@@ -66,7 +79,7 @@ class _Dataset:
 
     def __init__(self, scene: Path) -> None:
         self._scene, self._folder = scene, _dataset_folder(scene)
-        self._files = {file.name: file for file in sorted(self._folder.rglob("*")) if file.suffix in (".json", _URDF)}
+        self._files = {file.name: file for file in sorted(self._folder.rglob("*.*"))}
         configs = {file: read_json(file) for file in sorted(self._folder.glob(_DATASETS))}
         # HSSD has a config for each of its variants, side by side.
         self._path = max(configs, key=lambda file: self._lists_scene(configs[file]), default=scene)
@@ -83,28 +96,41 @@ class _Dataset:
         lexicons = [read_json(file) for name, file in self._files.items() if name.endswith(_LEXICON)]
         return {each["id"]: each["name"] for file in lexicons for each in file["classes"] if each["name"] != "unknown"}
 
-    def file(self, name: str) -> Path:
-        if name not in self._files:
-            raise InputError(
-                f"{self._scene} needs {name}, which is not in {self._folder}. Keep the dataset's folder whole."
-            )
-        return self._files[name]
-
-    def template(self, section: str, name: str) -> tuple[Path, dict[str, Any]]:
-        """The file from which a stage's or an object's asset is found, and its settings over the dataset's defaults."""
+    def template(self, section: str, handle: str) -> tuple[Path, dict[str, Any]]:
+        """The file from which a template's asset is found, and its settings over the dataset's defaults."""
+        name, defaults = _name(handle), self.defaults(section)
         if (section, name) in self._changed:
             return self._changed[section, name]
-        file = self.file(name + _ENDINGS[section])
-        return file, self.defaults(section) | read_json(file)
+        if not (file := self._file(section, handle)):
+            missing = PurePosixPath(handle).name if handle.endswith(_BARE[section]) else name + _ENDINGS[section]
+            raise InputError(
+                f"{self._scene} needs {missing}, which is not in {self._folder}. Keep the dataset's folder whole."
+            )
+        if file.suffix == ".json":
+            own = read_json(file)
+        else:
+            own = dict.fromkeys(("render_asset", "urdf_filepath"), file.name)
+            # Told nothing, Habitat takes a stage in a .glb file for a Matterport scan.
+            defaults = defaults or (_Z_UP if (section, file.suffix) == ("stages", ".glb") else {})
+        settings = (defaults | own).items()
+        return file, {key: text.replace(_OWN_NAME, name) if isinstance(text, str) else text for key, text in settings}
+
+    def _file(self, section: str, handle: str) -> Path | None:
+        """A template's config, or else a bare file, unless the dataset has configs and that one was merely lost."""
+        listed = self._config.get(section, {}).get("paths", {})
+        bare = [each for each in _BARE[section] if not listed or each in (*listed, ".urdf") or handle.endswith(each)]
+        names = [PurePosixPath(handle).name + _ENDINGS[section]]
+        names += [_name(handle) + ending for ending in (_ENDINGS[section], *bare)]
+        return next(filter(None, map(self._files.get, names)), None)
 
     def _change(self, section: str, entry: dict[str, Any]) -> None:
         """An entry of `configs` alters a template, copies it under a new handle, or makes one from the defaults."""
-        original = _name(entry.get("original_file", ""))
+        original = entry.get("original_file", "")
         # Habitat passes over an entry whose original is missing.
-        if original and original + _ENDINGS[section] not in self._files and (section, original) not in self._changed:
+        if original and not self._file(section, original) and (section, _name(original)) not in self._changed:
             return
         file, settings = self.template(section, original) if original else (self._path, self.defaults(section))
-        name = _name(entry.get("template_handle", "")) or original
+        name = _name(entry.get("template_handle") or original)
         self._changed[section, name] = file, settings | entry.get("attributes", {})
 
     def _lists_scene(self, config: dict[str, Any]) -> bool:
@@ -115,7 +141,8 @@ class _Dataset:
 
 def _name(template: str) -> str:
     name = PurePosixPath(template).name
-    return next((name.removesuffix(ending) for ending in (*_ENDINGS.values(), _URDF) if name.endswith(ending)), name)
+    endings = *_ENDINGS.values(), *_MESHES, ".urdf"
+    return next((name.removesuffix(ending) for ending in endings if name.endswith(ending)), name)
 
 
 def _dataset_folder(path: Path) -> Path:
@@ -129,11 +156,13 @@ def _dataset_folder(path: Path) -> Path:
 
 
 def _asset(config: Path, settings: dict[str, Any], assets: _Assets) -> Node:
-    """A template's mesh, scaled, and turned so that its up is +Y and its front is -Z."""
+    """A template's mesh, scaled, and turned so that its up is +Y and its front is -Z.
+
+    Habitat reads `units_to_meters` too, but never applies it.
+    """
     up, front = np.array(settings.get("up", (0, 1, 0)), float), np.array(settings.get("front", (0, 0, -1)), float)
     matrix = np.eye(4)
     matrix[:3, :3] = np.reshape(settings.get("scale", (1, 1, 1)), (3, 1)) * [np.cross(front, up), up, -front]
-    matrix[:3, :3] *= settings.get("units_to_meters", 1)
     return Node("", children=assets(required_companion(config, settings["render_asset"])).roots).moved(matrix)
 
 
@@ -145,27 +174,4 @@ def _pose(instance: dict[str, Any]) -> np.ndarray:
 
 
 def _links(urdf: Path, assets: _Assets) -> list[Node]:
-    """The visible meshes of a URDF model."""
-    robot: Any = ElementTree.parse(urdf).getroot()
-    joints = {joint.find("child").get("link"): joint for joint in robot.findall("joint")}
-    nodes = []
-    for link in robot.findall("link"):
-        matrix, name, unused = np.eye(4), link.get("name"), dict(joints)
-        while (joint := unused.pop(name, None)) is not None:
-            matrix, name = _origin(joint) @ matrix, joint.find("parent").get("link")
-        for visual in link.findall("visual"):
-            if (mesh := visual.find("geometry/mesh")) is None:
-                raise InputError(f"{urdf} draws {link.get('name')!r} as a built-in shape. Give it a mesh instead.")
-            scale = np.diag([*map(float, mesh.get("scale", "1 1 1").split()), 1])
-            roots = assets(required_companion(urdf, mesh.get("filename").removeprefix("package://"))).roots
-            nodes.append(Node("", children=roots).moved(matrix @ _origin(visual) @ scale))
-    return nodes
-
-
-def _origin(element: Any) -> np.ndarray:
-    """URDF turns by roll, pitch and yaw about the fixed axes, and then moves."""
-    origin = {} if element.find("origin") is None else element.find("origin").attrib
-    offset, angles = (np.array(origin.get(key, "0 0 0").split(), float) for key in ("xyz", "rpy"))
-    matrix = np.eye(4)
-    matrix[:3] = np.column_stack([Rotation.from_euler("xyz", angles).as_matrix(), offset])
-    return matrix
+    return read_urdf(urdf, lambda name: assets(required_companion(urdf, name.removeprefix("package://"))).roots)

@@ -13,7 +13,7 @@ from copasg_builders.frames import Frame
 from copasg_builders.limits import check_counts, check_limits, sizes_by_unit
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.sources.formats.folders import read_folder
-from copasg_builders.sources.formats.readers import read_file, stem_of
+from copasg_builders.sources.formats.readers import is_model_folder, read_file, stem_of
 from copasg_builders.sources.nodes import Contents, Node, vector
 from copasg_builders.sources.objects.assembly import joined
 from copasg_builders.sources.objects.grouping import Found, find_objects
@@ -75,7 +75,7 @@ def _read(path: Path, up: str | None, unit: str | None, overrides: Mapping[str, 
     # Whatever is not finite is reported below by the object's name, which says more than NumPy's warnings.
     with np.errstate(all="ignore"):
         try:
-            contents = read_folder(path) if path.is_dir() else read_file(path)
+            contents = read_folder(path) if path.is_dir() and not is_model_folder(path) else read_file(path)
         except OSError as error:
             raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
         drop_helpers(contents.nodes())

@@ -11,6 +11,7 @@ from copasg_builders.appearance import EncodedImage, Material
 from copasg_builders.limits import check_counts
 from copasg_builders.sources.formats.companions import damaged, parsing, warn_missing
 from copasg_builders.sources.formats.polygons import Indexed, per_corner, polygon_meshes
+from copasg_builders.sources.formats.simulators.solids import solid
 from copasg_builders.sources.nodes import Contents, Mesh, Node, is_glass, vector
 from copasg_datasets.errors import InputError
 
@@ -174,31 +175,27 @@ class _Reader:
 
     def _shape(self, prim: Any) -> list[Mesh]:
         """USD's built-in solids. Curves and points have no faces."""
-        from trimesh import creation
 
         def get(name: str) -> Any:
             return prim.GetAttribute(name).Get(_FIRST)
 
-        match prim.GetTypeName():
-            case "Cube":
-                shape = creation.box([get("size")] * 3)
-            case "Plane":
-                shape = creation.box([get("width"), get("length"), 0])
-            case "Sphere":
-                shape = creation.uv_sphere(get("radius"), [32, 32])
-            case "Cylinder":
-                shape = creation.cylinder(get("radius"), get("height"), sections=64)
-            case "Capsule":
-                shape = creation.capsule(get("height"), get("radius"))
-            case "Cone":
-                shape = creation.cone(get("radius"), get("height"), 64).apply_translation([0, 0, -get("height") / 2])
+        match kind := prim.GetTypeName().lower():
+            case "cube":
+                vertices, faces = solid("box", [get("size")] * 3)
+            case "plane":
+                vertices, faces = solid("box", [get("width"), get("length"), 0])
+            case "sphere":
+                vertices, faces = solid(kind, [2 * get("radius")] * 3)
+            case "cylinder" | "capsule" | "cone":
+                width = 2 * get("radius")
+                vertices, faces = solid(kind, [width, width, get("height") + width * (kind == "capsule")])
             case _:
                 return []
         axes = _CYCLE_TO_AXIS[get("axis") if prim.HasAttribute("axis") else "Z"]
-        if prim.GetTypeName() == "Plane" and get("axis") != "Z":
+        if kind == "plane" and get("axis") != "Z":
             axes = [2, 1, 0] if get("axis") == "X" else [0, 2, 1]
         color = vector(get("primvars:displayColor")[0]) if get("primvars:displayColor") else Material.color
-        return [Mesh(np.array(shape.vertices)[:, axes], np.array(shape.faces), self._material(prim) or Material(color))]
+        return [Mesh(vertices[:, axes], faces, self._material(prim) or Material(color))]
 
     def _material(self, prim: Any) -> Material | None:
         bound = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial()[0]

@@ -1,4 +1,4 @@
-"""What is particular to PLY, STL, COLLADA, FBX, USD, Habitat and folders."""
+"""What is particular to PLY, STL, COLLADA, FBX, USD and folders."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from copasg_builders import read_scene
 from copasg_builders.frames import Frame
 from copasg_datasets.errors import InputError
 from tests.support import scene_writers as writers
-from tests.support.scene_writers import area, file_bounds, names, ply_bytes, ply_columns
+from tests.support.scene_writers import area, names, ply_bytes, ply_columns
 from tests.support.shapes import BOX_FACES, CORNERS, QUADS
 
 BOX = {"box": (CORNERS, BOX_FACES)}
@@ -349,64 +349,3 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pxr", None)
     with pytest.raises(InputError, match="pip install usd-core"):
         read_scene(usd(tmp_path / "a.usda", ""))
-
-
-def test_habitat(tmp_path):
-    save(tmp_path / "set.scene_dataset_config.json", {})
-    save(tmp_path / "semantics/set_semantic_lexicon.json", {"classes": [{"id": 4, "name": "couch"}]})
-    writers.write_gltf(tmp_path / "long.glb", {"mesh": (CORNERS * (2, 1, 1), BOX_FACES)}, None)
-    writers.write_gltf(tmp_path / "shell.glb", {"Floor": (CORNERS * (4, 3, 0.1), BOX_FACES), "Wall": BOX["box"]}, None)
-    stage = {"render_asset": "../../shell.glb", "up": [0, 0, 1], "front": [0, 1, 0]}
-    save(tmp_path / "configs/stages/flat.stage_config.json", stage)
-    save(tmp_path / "configs/objects/9f.object_config.json", {"render_asset": "../../long.glb", "semantic_id": 4})
-    visual = '<visual><geometry><mesh filename="../long.glb" scale="0.5 1 1"/></geometry></visual>'
-    joint = '<joint><parent link="a"/><child link="b"/><origin xyz="3 0 0" rpy="0 0 1.57079633"/></joint>'
-    save(
-        tmp_path / "urdf/fridge.urdf", f'<robot><link name="a"/><link name="b">{visual}</link>{joint}</robot>'.encode()
-    )
-    placed = {"template_name": "objects/9f", "translation": [0, 5, 0], "rotation": [0.5**0.5, 0, 0.5**0.5, 0]}
-    description = {
-        "stage_instance": {"template_name": "stages/flat"},
-        "object_instances": [placed, {**placed, "translation_origin": "ASSET_LOCAL", "non_uniform_scale": [2, 1, 1]}],
-        "articulated_object_instances": [{"template_name": "fridge", "uniform_scale": 2}],
-    }
-    scene = read_scene(save(tmp_path / "configs/scenes/apt.scene_instance.json", description))
-    assert (scene.name, [item.label for item in scene.objects]) == (
-        "apt",
-        ["floor", "wall", "sofa", "sofa", "fridge"],
-    )
-    expected = [
-        [(0, 0, -3), (4, 0.1, 0)],
-        [(-0.5, 4.5, -1), (0.5, 5.5, 1)],
-        [(0, 5, -4), (1, 6, 0)],
-        [(4, 0, 0), (6, 2, 2)],
-    ]
-    assert_allclose([file_bounds(scene, index) for index in (0, 2, 3, 4)], expected, atol=1e-6)
-
-
-def test_habitats_dataset_config_gives_defaults_and_changes_templates(tmp_path):
-    writers.write_gltf(tmp_path / "a.glb", {"mesh": (CORNERS * (1, 2, 3), BOX_FACES)}, None)
-    asset, z_up = {"render_asset": "../a.glb"}, {"up": [0, 0, 1], "front": [0, 1, 0]}
-    save(tmp_path / "stages/shell.stage_config.json", asset)
-    for name, own in {"plain": {}, "own": {"scale": [1, 1, 1]}, "changed": {}}.items():
-        save(tmp_path / f"objects/{name}.object_config.json", asset | own)
-    configs = [
-        {"original_file": "objects/changed.object_config.json", "attributes": {"scale": [3, 3, 3]}},
-        {"original_file": "plain.object_config.json", "template_handle": "copy", "attributes": {"scale": [4, 4, 4]}},
-        {"template_handle": "new", "attributes": {"render_asset": "a.glb"}},
-        {"original_file": "missing.object_config.json", "attributes": {}},
-    ]
-    dataset = {
-        "stages": {"default_attributes": z_up | {"scale": [5, 5, 5]}},
-        "objects": {"default_attributes": z_up | {"scale": [2, 2, 2]}, "configs": configs},
-        "scene_instances": {
-            "default_attributes": {"translation_origin": "asset_local"},
-            "paths": {".json": ["scenes"]},
-        },
-    }
-    save(tmp_path / "another.scene_dataset_config.json", {"scene_instances": {"paths": {".json": ["others"]}}})
-    save(tmp_path / "set.scene_dataset_config.json", dataset)
-    instances = [{"template_name": name} for name in ("plain", "own", "changed", "copy", "new")]
-    description = {"stage_instance": {"template_name": "shell"}, "object_instances": instances}
-    scene = read_scene(save(tmp_path / "scenes/a.scene_instance.json", description))
-    assert_allclose([item.bounds[1] for item in scene.objects], np.outer([5, 2, 1, 3, 4, 2], (1, 2, 3)))

@@ -17,11 +17,15 @@ REACH = 0.005
 _DROP = 0.04
 """A difference in depth of over this many metres is a cliff."""
 _EXACT = 2e-5
+_LEAST_HEIGHT = 0.4
+"""A lower thing is above little that stands beside it, and is more often round than rough."""
 
 
 @kernel
 def is_rough(points: np.ndarray, faces: np.ndarray) -> bool:
     """Whether hardly any of a mesh is exactly level or upright, or no more faces than chance makes."""
+    if np.ptp(points[:, 2]) < _LEAST_HEIGHT:
+        return False
     exact, total, count = 0.0, 0.0, 0
     for face in range(len(faces)):
         normal = normal_of(triangle_at(points, faces, face))

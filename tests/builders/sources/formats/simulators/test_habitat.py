@@ -41,7 +41,7 @@ def test_habitat(tmp_path):
     scene = read_scene(save(tmp_path / "configs/scenes/apt.scene_instance.json", description))
     assert (scene.name, [item.label for item in scene.objects]) == (
         "apt",
-        ["floor", "wall", "couch", "couch", "fridge"],
+        ["floor", "wall", "sofa", "sofa", "fridge"],
     )
     expected = [
         [(0, 0, -3), (4, 0.1, 0)],

@@ -31,6 +31,7 @@ class Part(NamedTuple):
 def find_parts():
     """The parts by name. Their source is only read, since importing them all would take a while."""
     paths = {path.stem: path for path in HERE.glob("[!_]*.py")}
+    paths |= {f"scenes.{path.stem}": path for path in HERE.glob("scenes/*.py")}
     paths |= {path.parent.name: path for path in HERE.glob("*/__main__.py")}
     trees = {name: ast.parse(path.read_bytes()) for name, path in sorted(paths.items())}
     return {
@@ -86,10 +87,10 @@ def main():
                 for verb, names in (("Needs", part.needs), ("Takes", part.takes))
                 if names
             ]
-            print(f"{name:12}{part.summary}{''.join(notes)}")
+            print(f"{name:21}{part.summary}{''.join(notes)}")
         return 0
     verdicts = [(name, run(name, parts[name], given, inputs)) for name, *given in chosen]
-    print("", *(f"{name:12}{verdict}" for name, verdict in verdicts), sep="\n")
+    print("", *(f"{name:21}{verdict}" for name, verdict in verdicts), sep="\n")
     return int(any(verdict == "FAILED" for _, verdict in verdicts))
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.timing import print_header, print_row
 from copasg_datasets.predicates import IGNORED, INDEX, PREDICATES, to_labels
 
 BASELINE = "scikit-learn loop"
@@ -94,17 +95,15 @@ def main() -> None:
     parser.add_argument("--objects", type=int, default=48)
     args = parser.parse_args()
     scores = args.views * args.objects**2 * len(PREDICATES)
-    print(f"{args.views:,} views of {args.objects} objects: {scores:,} scores, {scores * 8 / 1e9:.2f} GB of inputs\n")
-    print(
-        "| Case | Wall s | CPU s | Times faster (wall) | Times faster (CPU) | Peak GB | mAP |\n|---" + "|--:" * 6 + "|"
-    )
+    print(f"{args.views:,} views of {args.objects} objects: {scores:,} scores, {scores * 8 / 1e9:.2f} GB of inputs")
+    print_header("Case", "Wall s", "CPU s", "Times faster (wall)", "Times faster (CPU)", "Peak GB", "mAP")
     results = {}
     for name in CASES:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             wall, cpu, peak, score = results[name] = pool.submit(run_case, name, args.views, args.objects).result()
         base_wall, base_cpu, _, base_score = results[BASELINE]
-        ratios = f"{base_wall / wall:.1f} | {base_cpu / cpu:.1f}"
-        print(f"| {name} | {wall:.2f} | {cpu:.2f} | {ratios} | {peak:.2f} | {score or ''} |", flush=True)
+        ratios = f"{base_wall / wall:.1f}", f"{base_cpu / cpu:.1f}"
+        print_row(name, f"{wall:.2f}", f"{cpu:.2f}", *ratios, f"{peak:.2f}", score or "")
         if score and base_score and "mode" not in CASES[name][2] and abs(score - base_score) > 1e-9:
             sys.exit("That mAP differs from scikit-learn's.")
 

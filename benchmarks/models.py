@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from transformers.utils import logging
 
-from benchmarks.timing import cpu_seconds
+from benchmarks.timing import cpu_seconds, print_header, print_row
 from copasg_builders.geometry.caster import Caster
 from copasg_builders.rendering.renderer import Renderer
 from copasg_builders.rendering.viewpoints import place_cameras
@@ -52,17 +52,17 @@ def main():
     dsformer = SceneGraphPipeline(model, image_processor=processor, device="cpu")
     ours = {"copasg-onepass-rgb": image, "copasg-onepass-depth": depth}
     print(f"{args.objects} objects, {args.objects * (args.objects - 1)} ordered pairs, {args.threads} threads")
-    print("| Model | Precision | CPU s | Wall s | Times faster (CPU) |\n|---|---|---:|---:|---:|")
+    print_header("Model", "Precision", "CPU s", "Wall s", "Times faster (CPU)")
     for dtype in args.dtypes:
         dsformer.model.to(getattr(torch, dtype))
         dsformer(image, masks=masks == masks.max())
         slowest, wall = timed(dsformer, image, masks, 1)
-        print(f"| DSFormer, the paper's size | {dtype} | {slowest:.1f} | {wall:.1f} | 1 |")
+        print_row("DSFormer, the paper's size", dtype, f"{slowest:.1f}", f"{wall:.1f}", 1)
         for name, picture in ours.items():
             pipe = load_pipeline(name, device="cpu")
             pipe.model.to(getattr(torch, dtype))
             cpu, wall = timed(pipe, picture, masks, 5)
-            print(f"| {name} | {dtype} | {cpu:.3f} | {wall:.3f} | {slowest / cpu:.0f} |")
+            print_row(name, dtype, f"{cpu:.3f}", f"{wall:.3f}", f"{slowest / cpu:.0f}")
 
 
 if __name__ == "__main__":

@@ -18,13 +18,13 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import binomtest
 
-from benchmarks.timing import cpu_seconds
+from benchmarks.timing import cpu_seconds, print_header, print_row
 from copasg_datasets.predicates import INDEX, KINDS, PREDICATES, Thresholds
 from copasg_metrics.matching import match_masks
 from copasg_models.inference.coco import read_coco
 from copasg_models.prediction import predict
 
-LABELS = Path(__file__).with_name("photo_relations.csv")
+LABELS = Path(__file__).parent / "data/photo_relations.csv"
 
 
 def read_labels():
@@ -73,13 +73,13 @@ def over_photos(rows, verdicts):
 def report(rows, columns):
     groups = {name: [row["predicate"] == name for row in rows] for name in PREDICATES}
     groups |= {name: [row["holds"] == holds for row in rows] for name, holds in (("true ones", 1), ("false ones", 0))}
-    print(f"| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+    print_header("", *columns)
     for name, chosen in (groups | {"all": [True] * len(rows)}).items():
         kept = (
             [one for one, wanted in zip(column, chosen) if wanted and one is not None] for column in columns.values()
         )
-        print(f"| {name} | {' | '.join(map(share, kept))} |")
-    print(f"| all, resampling photos | {' | '.join(over_photos(rows, column) for column in columns.values())} |")
+        print_row(name, *map(share, kept))
+    print_row("all, resampling photos", *(over_photos(rows, column) for column in columns.values()))
 
 
 def main():

@@ -13,7 +13,7 @@ import numpy as np
 import trimesh
 from PIL import Image
 
-from benchmarks.timing import run_command
+from benchmarks.timing import print_header, print_row, run_command
 
 READERS = {
     "copasg": "import copasg_builders; copasg_builders.read_scene(sys.argv[1], 'y', 'm')",
@@ -48,13 +48,12 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     start_up = measure("pass", "", 3)
-    print("| File | MB | " + " | ".join(f"{name} (s)" for name in READERS) + " | Times faster than the best |")
-    print("|---" * (len(READERS) + 3) + "|")
+    print_header("File", "MB", *(f"{name} (s)" for name in READERS), "Times faster than the best")
     with tempfile.TemporaryDirectory() as folder:
         for path in args.scenes or write_rooms(Path(folder)):
             ours, *others = times = [measure(code, path, args.repeats) - start_up for code in READERS.values()]
             cells = path.name, f"{path.stat().st_size / 1e6:.1f}", *(f"{time:.2f}" for time in times)
-            print(f"| {' | '.join(cells)} | {min(others) / ours:.1f} |", flush=True)
+            print_row(*cells, f"{min(others) / ours:.1f}")
 
 
 if __name__ == "__main__":

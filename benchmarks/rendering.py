@@ -11,7 +11,7 @@ import argparse
 
 import numpy as np
 
-from benchmarks.timing import cpu_seconds
+from benchmarks.timing import cpu_seconds, print_header, print_row
 from copasg_builders.geometry.caster import Caster, fewest_pixels, pack_rays
 from copasg_builders.rendering.renderer import Renderer
 from copasg_builders.rendering.viewpoints import place_cameras
@@ -77,8 +77,9 @@ def main():
     measure(generate_room(0, "train"), 1)  # Loads the compiled kernels.
     scenes = [read_scene(options.scene)] if options.scene else [generate_room(seed, "test") for seed in range(3)]
     rows = [measure(scene, options.views) for scene in scenes]
-    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
-        print("|", " | ".join(cells), "|")
+    print_header(*rows[0])
+    for row in rows:
+        print_row(*row.values())
 
 
 if __name__ == "__main__":

@@ -13,11 +13,11 @@ from copasg_builders.geometry.caster import Caster
 from copasg_builders.geometry.relations import Geometry
 from copasg_builders.rendering.renderer import Renderer
 from copasg_builders.rendering.viewpoints import place_cameras
-from copasg_builders.sources.catalogue import SPLITS
 from copasg_builders.sources.rooms import furnish_room
 from copasg_builders.sources.rooms.recipes import RECIPES
 from copasg_datasets.classes import CLASSES
 from copasg_datasets.predicates import INDEX, POSITIVE, PREDICATES, to_labels
+from copasg_datasets.storage.layout import SPLITS
 from tests.support.physics import Physics
 
 

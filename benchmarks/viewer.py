@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from benchmarks.timing import cpu_seconds
+from benchmarks.timing import cpu_seconds, print_header, print_row
 from copasg_datasets import draw_row, open_split
 from copasg_datasets.storage.layout import MANIFEST, scene_folders, split_names
 from tests.support.browser import chromium, visiting
@@ -73,9 +73,7 @@ def report(name, page, server, actions):
     before = np.array([cpu_of(server), cpu_of(*browser)])
     seconds = [page.evaluate(TIMED, action) for action in actions]
     spent = (np.array([cpu_of(server), cpu_of(*browser)]) - before) / len(actions)
-    print(
-        f"| {name} | {len(actions)} | {np.median(seconds):.2f} | {max(seconds):.2f} | {spent[0]:.2f} | {spent[1]:.2f} |"
-    )
+    print_row(name, len(actions), *(f"{value:.2f}" for value in (np.median(seconds), max(seconds), *spent)))
 
 
 def run(dataset, model):
@@ -85,7 +83,7 @@ def run(dataset, model):
         print(
             f"First figure: {time.perf_counter() - start:.1f} s, and {cpu_of(server):.1f} s of the server's CPU time\n"
         )
-        print("| Seconds | Times | Median | Slowest | Server's CPU | Browser's CPU |\n|---|--:|--:|--:|--:|--:|")
+        print_header("Seconds", "Times", "Median", "Slowest", "Server's CPU", "Browser's CPU")
         report("Next view", page, server, STEPS * 30)
         report("A slider", page, server, SLIDES)
         if model:

@@ -5,10 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from copasg_datasets.errors import InputError
-from copasg_datasets.repositories import CARD, Contents, Files, join_card, read_card, shown_pictures
+from copasg_datasets.hub.dataset_repository import push_dataset
+from copasg_datasets.hub.repositories import CARD, Contents, Files, join_card, read_card, shown_pictures
+from copasg_datasets.hub.uploading import log_in, upload
 from copasg_datasets.storage.layout import MANIFEST
-from copasg_datasets.storage.publishing import push_dataset
-from copasg_datasets.uploading import log_in, upload
 from copasg_metrics.folders import MODULES, module_path
 
 

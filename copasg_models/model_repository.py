@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from copasg_datasets.repositories import CARD, Contents, Files, join_card, read_card, shown_pictures
+from copasg_datasets.hub.repositories import CARD, Contents, Files, join_card, read_card, shown_pictures
 from copasg_models.checkpoints import RELEASED, load_any, save_checkpoint
 from copasg_models.modeling.configuration_copasg import TASK
 from copasg_models.modeling.modeling_copasg import BackboneModel, SceneGraphModel

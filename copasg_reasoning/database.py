@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.graph import SceneGraph
-from copasg_datasets.processes import ChildDied
+from copasg_datasets.processes.children import ChildDied
 from copasg_reasoning.cypher.dialects import LADYBUG, neo4j_dialect
 from copasg_reasoning.cypher.engine_process import EngineProcess, QueryFailed
 from copasg_reasoning.cypher.guard import guard

@@ -9,7 +9,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from copasg_datasets.arrays import Row
-from copasg_datasets.processes import Child
+from copasg_datasets.processes.children import Child
 
 _KEPT = 64
 

@@ -16,8 +16,8 @@ import gradio
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
-from copasg_datasets.repositories import Contents, Files
-from copasg_datasets.uploading import log_in, upload
+from copasg_datasets.hub.repositories import Contents, Files
+from copasg_datasets.hub.uploading import log_in, upload
 from copasg_models.checkpoints import RELEASED, SEGMENTER, TRAINED, release_folder
 from copasg_models.hub import find_folder
 from copasg_models.inference.object_finders import load_finder

@@ -142,7 +142,9 @@ def test_circles_are_found_between_files_and_between_folders():
 
 
 def test_no_folder_is_crowded():
-    counts = Counter(path.parent for folder in FOLDERS.values() for path in (ROOT / folder).rglob("*.py"))
+    folders = [*FOLDERS.values(), "benchmarks", "docs", "tests"]
+    paths = [path for folder in folders for path in (ROOT / folder).rglob("[!.]*") if path.is_file()]
+    counts = Counter(path.parent for path in paths if not {"__pycache__", "released"} & set(path.parts))
     assert {folder.name for folder, count in counts.items() if count > 20} <= {"modeling"}
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from copasg_builders.pipeline.jobs import Failure, attempt
-from copasg_datasets.processes import ChildDied, child_pool
+from copasg_datasets.processes.children import ChildDied, child_pool
 
 SomeJob = TypeVar("SomeJob")
 

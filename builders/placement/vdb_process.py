@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any
 
 from filelock import FileLock
 
 from copasg_builders.caches import cache_folder
 from copasg_datasets.errors import InputError
-from copasg_datasets.processes import Child, foreign_variables
+from copasg_datasets.processes.children import Child, foreign_variables
 
 PACKAGES = ("openvdb >=12", "numpy")
 
@@ -62,5 +63,5 @@ def openvdb() -> Iterator[Call]:
         except Exception as error:
             raise InputError(f"OpenVDB failed: {error}") from None
 
-    with closing(Child(interpreter(), [Path(__file__).with_name("scripts")], foreign_variables(), quiet=True)) as child:
+    with closing(Child(interpreter(), [Path(__file__).with_name("scripts")], foreign_variables(), DEVNULL)) as child:
         yield call

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json, replacing
-from copasg_datasets.processes import ChildDied, child_pool
+from copasg_datasets.processes.children import ChildDied, child_pool
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ PAIR_FEATURES = 73
 SIDES, TOP, BOTTOM = slice(4), 4, 5
 OPPOSITE = [2, 3, 0, 1, BOTTOM, TOP]
 """A box's six faces, in the order of `face_directions`, and the one that lies opposite each."""
+ACROSS, UPWARD = [1, 0, 1, 0, 0, 0], [TOP, TOP, TOP, TOP, 1, 1]
+"""For each face, one whose span is its width, and one whose span is its height."""
 _AHEAD, _BEHIND = [0, 1, TOP], [2, 3, BOTTOM]
 """The faces at the two ends of each of a box's own axes."""
 _VIEW_DIRECTIONS = ((0.0, -1.0), (0.0, 1.0), (-1.0, 0.0), (1.0, 0.0))

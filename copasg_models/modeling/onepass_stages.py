@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .box_geometry import OPPOSITE, SIDES, TOP, Boxes, face_directions
+from .box_geometry import ACROSS, OPPOSITE, SIDES, UPWARD, Boxes, face_directions
 from .camera_geometry import dot, fourfold, level_axes, levelled, normals_of, rays_of, settle_axis, settle_up
 from .configuration_copasg import OnePassConfig
 from .descriptors import SILHOUETTE, Border, Point
@@ -318,7 +318,7 @@ def _describe_faces(
     behind = (reach[..., None] - along) / (spans[..., None] + 0.02)
     toward = dot(normals[:, :, None], directions[..., None, :]).relu() ** 4
     sight = functional.normalize(points.mean(2), dim=-1)[:, :, None]
-    face_widths, face_heights = spans[..., [1, 0, 1, 0, 0, 0]], spans[..., [TOP, TOP, TOP, TOP, 1, 1]]
+    face_widths, face_heights = spans[..., ACROSS], spans[..., UPWARD]
     lengths = torch.stack([spans, face_widths, face_heights, room - reach], dim=-1)
     features = [
         dot(sight, directions),

@@ -24,7 +24,7 @@ def _checked(repo_id: str, options: dict[str, Any]) -> dict[str, Any]:
     """The options with `private` set, once there is a repository that is as private as asked.
 
     The Hub ignores `private` for one that exists. Changing it would hide or expose its whole history, so we never do.
-    This is the rule of `copasg_datasets.uploading`, which a checkpoint cannot import.
+    This is the rule of `copasg_datasets.hub.uploading`, which a checkpoint cannot import.
     """
     api, private = HfApi(token=options.get("token")), options.get("private") is not False
     url = api.create_repo(repo_id, repo_type="model", private=private, exist_ok=True)

@@ -6,12 +6,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pkgutil import resolve_name
+from subprocess import DEVNULL
 from typing import Any
 
 import orjson
 
 from copasg_datasets.errors import InputError
-from copasg_datasets.processes import Child, ChildDied
+from copasg_datasets.processes.children import Child, ChildDied
 
 LOADING_SECONDS = 600
 MAX_RESULT_BYTES = 64 << 20
@@ -33,7 +34,7 @@ class EngineProcess:
         # They are kept for the next load, and take a sixth of the memory as a pickle.
         self._engine, self._settings = engine, pickle.dumps(settings)
         # The farewell removes the graph from a server when the program is killed.
-        self._child = Child(quiet=True, farewell=f"{__name__}:_unload")
+        self._child = Child(output=DEVNULL, farewell=f"{__name__}:_unload")
         self._load()
 
     def query(self, seconds: float, memory: int, **request: Any) -> tuple[list[str], list[list]]:

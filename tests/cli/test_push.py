@@ -18,7 +18,7 @@ from tests.support.building import build_here, contents, room
 from tests.support.hub_client import push, rows
 from tests.support.hub_server import Hub
 
-SMALL_COMMITS = {"copasg_datasets.uploading.FILES_PER_COMMIT": 4}
+SMALL_COMMITS = {"copasg_datasets.hub.uploading.FILES_PER_COMMIT": 4}
 
 
 @pytest.fixture(scope="module")
@@ -170,7 +170,7 @@ def test_1200_scenes_go_in_commits_that_the_hub_takes(hub, user, builds, tmp_pat
     assert b"unfinished" not in repo.files["README.md"]
     assert user(push, builds / "small", "lab/many")[0] == 0
     assert shards(repo.files) == shards(contents(builds / "small"))
-    code, output = user(push, folder, "lab/many", patches={"copasg_datasets.storage.publishing.MOST_SCENES": 1199})
+    code, output = user(push, folder, "lab/many", patches={"copasg_datasets.hub.dataset_repository.MOST_SCENES": 1199})
     assert code == 2 and "has 1,200" in output
 
 

@@ -10,12 +10,12 @@ import psutil
 import pytest
 
 from copasg_datasets import InputError
-from copasg_datasets.processes import Child, ChildDied, child_pool, foreign_variables
+from copasg_datasets.processes.children import Child, ChildDied, child_pool, foreign_variables
 from tests.support.building import is_gone, wait_for
 
 ORPHANING = """
 import subprocess, sys, time
-from copasg_datasets.processes import Child
+from copasg_datasets.processes.children import Child
 
 def linger():
     subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])

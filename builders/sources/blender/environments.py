@@ -4,16 +4,16 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import orjson
 from filelock import FileLock
 
 from copasg_builders.caches import cache_folder
 from copasg_datasets.errors import InputError
-from copasg_datasets.processes import foreign_variables
+from copasg_datasets.processes.children import Child, ChildDied, foreign_variables
 
 _LIBRARIES = "libxi6 libxxf86vm1 libxfixes3 libxrender1 libxkbcommon0 libsm6 libglib2.0-0 libgl1"
 
@@ -75,23 +75,24 @@ class Environment:
             (folder / "ready").touch()
         return folder
 
-    def run_script(self, name: str, job: dict[str, Any], workdir: Path) -> None:
-        """Run `scripts/NAME.py` in `workdir`, where its job and its output are kept as NAME.json and NAME.log."""
+    def run_script(self, name: str, job: dict[str, Any], workdir: Path) -> Any:
+        """What `main(job)` of `scripts/NAME.py` returns. It runs in `workdir`, where its output is kept as NAME.log."""
         self.check()
         workdir.mkdir(parents=True, exist_ok=True)
-        (workdir / f"{name}.json").write_bytes(orjson.dumps(job))
         # Blender would otherwise load the user's own add-ons and start-up scripts. A fixed hash seed orders sets.
         settings = {"BLENDER_USER_RESOURCES": str(self.location() / "blender"), "PYTHONHASHSEED": "0"}
-        variables = foreign_variables() | settings | {"PYTHONPATH": str(Path(__file__).parent)}
-        log = workdir / f"{name}.log"
-        with log.open("wb") as output:
-            command = [str(self._python()), "-P", "-m", "scripts", name]
-            status = subprocess.call(
-                command, cwd=workdir, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
-        if status:
-            ending = "\n".join(log.read_text("utf-8", "replace").splitlines()[-8:])
-            raise BlenderError(f"Blender's {name} step ended with status {status}:\n{ending}")
+        variables, log = foreign_variables() | settings, workdir / f"{name}.log"
+        with log.open("wb", buffering=0) as output:
+            try:
+                with closing(Child(self._python(), [Path(__file__).parent], variables, output, workdir)) as child:
+                    return child.call(f"scripts.{name}:main", job)
+            except ChildDied as death:
+                failure = f"Blender's {name} step died ({death})"
+            except Exception as error:
+                failure = f"Blender's {name} step failed"
+                output.write("\n".join([repr(error), *getattr(error, "__notes__", ())]).encode())
+        ending = "\n".join(log.read_text("utf-8", "replace").splitlines()[-8:])
+        raise BlenderError(f"{failure}:\n{ending}")
 
     def _python(self) -> Path:
         return self.location() / ("Scripts" if os.name == "nt" else "bin") / "python"

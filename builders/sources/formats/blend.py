@@ -1,5 +1,6 @@
 """Blender's own files, through Blender: what a render of the file's active scene would show."""
 
+import json
 import logging
 import re
 import tempfile
@@ -17,7 +18,6 @@ from copasg_builders.sources.formats.companions import damaged, texture_file
 from copasg_builders.sources.formats.polygons import Indexed, per_corner, polygon_meshes
 from copasg_builders.sources.nodes import Contents, Mesh, Node
 from copasg_datasets.errors import InputError
-from copasg_datasets.files import read_json
 
 BASE_MEMORY, MEMORY_PER_BYTE = 8_000_000_000, 4
 """Blender may use this many bytes, and this many more for each of the file's."""
@@ -55,7 +55,8 @@ def _described(path: Path, environment: Environment, folder: Path) -> dict[str, 
     memory = BASE_MEMORY + MEMORY_PER_BYTE * path.stat().st_size
     most = {"parts": limits.MAX_PARTS, "triangles": limits.MAX_TRIANGLES}
     try:
-        environment.run_script("tree", {"blend": str(path.absolute()), "limits": most, "memory": memory}, folder)
+        job = {"blend": str(path.absolute()), "limits": most, "memory": memory}
+        found = json.loads(environment.run_script("tree", job, folder))
     except BlenderError as error:
         if _OUT_OF_MEMORY.search((folder / "tree.log").read_bytes()):
             raise InputError(
@@ -65,7 +66,6 @@ def _described(path: Path, environment: Environment, folder: Path) -> dict[str, 
         problem = damaged(path, f"it is cut off, or Blender cannot open it ({error.cause})")
         advice = "" if environment is BLENDER else f" Is it from Blender 5? {_NEWER}"
         raise InputError(f"{problem}{advice}") from error
-    found = read_json(folder / "found.json")
     limits.check_counts(path.name, **found.get("counts", {}))
     if "missing" in found:
         raise InputError(

@@ -88,6 +88,11 @@ def spawn(plan: dict[str, list[int]], folder: Path) -> None:
             except BlenderError:
                 if untried(factory) == waiting:
                     raise
+            except KeyboardInterrupt:
+                # The latest one was stopped, and did not crash.
+                for _, seed in [asset for asset in waiting if asset not in untried(factory)][-1:]:
+                    (folder / f"{factory}-{seed}.log").unlink()
+                raise
 
 
 def entries(plan: dict[str, list[int]], folder: Path) -> Iterator[Asset]:

@@ -30,6 +30,8 @@ _NO_WORDS = re.compile(
 """What datasets write where they have no class, and the hashes by which they name models."""
 
 _LABELS = labels_of(THINGS)
+_ONE_THING = {"shelves"}
+"""Plurals that name one thing."""
 """From a word, or a phrase without its spaces, to the label of the thing that it names."""
 _PARTS, _PLACES = (frozenset(labels_of(kinds)) for kinds in (PARTS, PLACES))
 _HEADS = {singular(word.replace(" ", "")): word for word in words_of(THINGS)} | labels_of(ACCESSORIES)
@@ -219,7 +221,7 @@ def is_plural(name: str) -> bool:
     words = _phrase(name)
     nouns = _nouns(words) if thing_of(name) and not is_infinigen(name) else []
     noun = words[nouns[-1][0] - 1] if nouns else ""
-    return noun.endswith("s") and not noun.endswith("ss") and noun not in _LABELS
+    return noun.endswith("s") and not noun.endswith("ss") and noun not in _LABELS.keys() | _ONE_THING
 
 
 def names_part(name: str, sides: bool = True) -> bool:

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from copasg_builders.appearance import Material
 from copasg_builders.sources.blender.reduction import face_areas
-from copasg_builders.sources.catalogue import LABELS, PACKAGED, SPLITS, Asset, assets, write_catalogue
+from copasg_builders.sources.catalogue import LABELS, PACKAGED, Asset, assets, write_catalogue
 from copasg_datasets.classes import FACTORIES
 from copasg_datasets.errors import InputError
+from copasg_datasets.storage.layout import SPLITS
 
 KINDS = ("wood", "fabric", "metal", "plastic", "ceramic", "stone", "glass", "leaf", "screen", "art", "light", "other")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from copasg_datasets.processes import Child, ChildDied
+from copasg_datasets.processes.children import Child, ChildDied
 from copasg_reasoning.cypher.engine_process import EngineProcess
 
 ENGINE = """

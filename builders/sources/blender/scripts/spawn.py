@@ -47,9 +47,6 @@ def main(job: dict[str, Any]) -> None:
             log.write_text(f"{time.process_time() - start:.2f} s\n")
         except Exception:
             log.write_text(traceback.format_exc())
-        except KeyboardInterrupt:
-            log.unlink()
-            raise
         signal.setitimer(signal.ITIMER_PROF, 0)
         bpy.ops.wm.read_homefile(use_empty=True)
 

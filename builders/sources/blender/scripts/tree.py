@@ -1,10 +1,9 @@
-"""Describe the job's `blend` file in found.json, as nodes that share meshes, and save each mesh as NUMBER.npz.
+"""Describe the job's `blend` file in JSON, as nodes that share meshes, and save each mesh as NUMBER.npz.
 
-In place of that, found.json may hold `counts` that are past the job's `limits`, or what is `missing`.
+In place of that, the JSON may hold `counts` that are past the job's `limits`, or what is `missing`.
 """
 
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -18,13 +17,12 @@ from .opening import TooLarge, of_the_scene, open_file
 from .shaders import color_image, describe
 
 
-def main(job: dict[str, Any]) -> None:
+def main(job: dict[str, Any]) -> str:
     try:
         found = _contents(job)
     except TooLarge as error:
         found = {"counts": error.args[0]}
-    Path("found.json").write_text(json.dumps(found))
-    os._exit(0)  # Freeing a large scene takes Blender a while, and can crash it.
+    return json.dumps(found)
 
 
 def _contents(job: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from copasg_builders import read_scene
-from copasg_builders.sources.objects.naming import label_of
+from copasg_builders.sources.objects.naming import is_plural, label_of
 from copasg_datasets.classes import LABEL_OF_FACTORY
 from tests.support.scene_writers import Gltf, names, write_obj
 from tests.support.shapes import BOX_FACES, CORNERS, boxes
@@ -165,3 +165,7 @@ def test_infinigens_hidden_helpers_are_no_objects(tmp_path):
 def test_a_plural_has_the_label_of_its_singular_and_of_no_other_word():
     assert [label_of(name) for name in ("Knives", "Cactuses", "Shelves_2")] == ["cutlery", "plant", "shelf"]
     assert label_of("Tubes") == "tubes"
+
+
+def test_shelves_are_one_piece_of_furniture_and_chairs_are_several():
+    assert [is_plural(name) for name in ("Shelves", "Chairs")] == [False, True]

@@ -22,6 +22,7 @@ from copasg_builders.sources.rooms.recipes import RECIPES
 from copasg_datasets.classes import CLASSES, HAS_FRONT, is_structure
 from copasg_datasets.errors import InputError
 from copasg_datasets.predicates import INDEX
+from copasg_datasets.storage.layout import SPLITS
 from tests.support.physics import Physics
 from tests.support.shapes import box
 
@@ -31,7 +32,7 @@ every_kind = pytest.mark.parametrize("kind", RECIPES)
 @cache
 def room_of(kind):
     index = list(RECIPES).index(kind)
-    return furnish_room(index, catalogue.SPLITS[index % 3], kind)
+    return furnish_room(index, SPLITS[index % 3], kind)
 
 
 @cache
@@ -140,7 +141,7 @@ def test_chairs_face_the_dining_table():
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)
-@given(st.integers(-(2**70), 2**70), st.sampled_from(catalogue.SPLITS))
+@given(st.integers(-(2**70), 2**70), st.sampled_from(SPLITS))
 def test_any_seed_gives_a_complete_room(seed, split):
     scene = generate_room(seed, split)
     (room,) = scene.rooms
@@ -178,7 +179,7 @@ def test_pieces_draw_on_every_factory_but_the_flat_blankets():
     assert used == {factory for factory, label in catalogue.LABELS.items() if label != "blanket"}
 
 
-@pytest.mark.parametrize("split", catalogue.SPLITS)
+@pytest.mark.parametrize("split", SPLITS)
 def test_a_room_holds_only_its_own_splits_assets(split, monkeypatch):
     made, make = [], pieces.Stock.make
     monkeypatch.setattr(pieces.Stock, "make", lambda *args, **sizes: made.append(make(*args, **sizes)) or made[-1])

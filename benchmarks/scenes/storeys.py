@@ -1,4 +1,4 @@
-"""Whether objects get their storeys and rooms, and how fast: `python -m benchmarks.storeys SCENE`.
+"""Whether objects get their storeys and rooms, and how fast: `python -m benchmarks.scenes.storeys SCENE`.
 
 SCENE is a furnished house of one storey. Copies of it are stacked and set side by side, so each object's storey is
 known, and its rooms must be those that it has in the single house.

@@ -13,7 +13,7 @@ from huggingface_hub.utils.sha import git_hash
 from tqdm import tqdm
 
 from copasg_datasets.errors import InputError
-from copasg_datasets.repositories import CARD, Contents
+from copasg_datasets.hub.repositories import CARD, Contents
 
 FILES_PER_COMMIT = 99
 """The Hub asks for fewer than 100."""

@@ -9,10 +9,10 @@ from filelock import FileLock, Timeout
 
 from copasg_datasets.errors import InputError
 from copasg_datasets.files import read_json
-from copasg_datasets.repositories import CARD, Contents, Files, join_card, read_card, shown_pictures
+from copasg_datasets.hub.repositories import CARD, Contents, Files, join_card, read_card, shown_pictures
+from copasg_datasets.hub.uploading import log_in, upload
 from copasg_datasets.storage.card import FIGURE
 from copasg_datasets.storage.layout import CONFIGS, LOCK, MANIFEST, RECORD, is_whole, scene_folders, split_names
-from copasg_datasets.uploading import log_in, upload
 
 MOST_SCENES = 9_999
 """The Hub asks for fewer than 10,000 entries in a folder."""

@@ -1,4 +1,4 @@
-"""The life of a `processes.Child`: python child_main.py FAREWELL [PATH ...].
+"""The life of a `children.Child`: python child_main.py FAREWELL [PATH ...].
 
 It needs only the standard library, so that the Python of another environment can run it too.
 """

@@ -1,6 +1,6 @@
 """Finding a photo's objects, against DETR and SAM as `transformers` runs them: float32, and SAM at 1024 pixels.
 
-    python -m benchmarks.finding PHOTO...
+    python -m benchmarks.object_finders PHOTO...
 
 Both sides use the ResNet of `transformers` in DETR, as timm's needs torchvision. Models are loaded before the timing.
 """

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from subprocess import PIPE
 from typing import IO, Any, cast
 
 import cloudpickle
@@ -33,8 +34,9 @@ class ChildDied(RuntimeError):
 class Child:
     """A Python process for one call at a time. It starts at the first, and again at the next one after it has died.
 
-    By default it is this Python with this search `path`, which finds the caller's own modules. It has a session of its
-    own, so Ctrl-C is for the parent. If the parent ends without closing it, it calls `farewell`, a "module:function".
+    By default it is this Python with this search `path`, which finds the caller's own modules. What it prints goes to
+    `output`, and it works in `folder`. It has a session of its own, so Ctrl-C is for the parent. If the parent ends
+    without closing it, it calls `farewell`, a "module:function".
     """
 
     def __init__(
@@ -42,11 +44,12 @@ class Child:
         python: str | Path = sys.executable,
         path: Sequence[str | Path] | None = None,
         variables: Mapping[str, str] | None = None,
-        quiet: bool = False,
+        output: IO[bytes] | int | None = None,
+        folder: Path | None = None,
         farewell: str = "",
     ) -> None:
         self._command = [python, "-P", _MAIN, farewell, *(sys.path if path is None else path)]
-        self._variables, self._output = variables, subprocess.DEVNULL if quiet else None
+        self._options: dict[str, Any] = {"env": variables, "stderr": output, "cwd": folder, "start_new_session": True}
         self._process: subprocess.Popen | None = None
         self._closed = False
         self._lock = threading.RLock()
@@ -135,8 +138,7 @@ class Child:
                 raise ChildDied("stopped")
             if not self.is_running:
                 self.kill()
-                pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._output}
-                self._process = subprocess.Popen(self._command, env=self._variables, start_new_session=True, **pipes)
+                self._process = subprocess.Popen(self._command, stdin=PIPE, stdout=PIPE, **self._options)
             return cast(subprocess.Popen, self._process)
 
 

@@ -8,6 +8,7 @@ nearer one takes that one's depth.
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
+from copasg_builders.geometry.meshes import ConnectedMesh, connect
 from copasg_builders.geometry.resolution import PITCH, cell_at, cell_count, cell_start
 from copasg_builders.geometry.triangles import normal_of, triangle_at
 from copasg_builders.geometry.vectors import dot
@@ -16,6 +17,8 @@ REACH = 0.005
 """Columns and rows up to this many metres apart lie beside each other. With more, skirting would have no top."""
 _DROP = 0.04
 """A difference in depth of over this many metres is a cliff."""
+_BORDER_POINTS, _FRINGE = 24, 0.08
+"""An open mesh has this many border points. Its fringe is the faces at them that are under this many metres wide."""
 _EXACT = 2e-5
 _LEAST_HEIGHT = 0.4
 """A lower thing is above little that stands beside it, and is more often round than rough."""
@@ -34,6 +37,26 @@ def is_rough(points: np.ndarray, faces: np.ndarray) -> bool:
         if min(abs(normal[2]), np.sqrt(normal[0] ** 2 + normal[1] ** 2)) < _EXACT * area:
             exact, count = exact + area, count + 1
     return exact < total / 20 or count < min(4, len(faces))
+
+
+def with_hidden_sides(mesh: ConnectedMesh) -> ConnectedMesh:
+    """A rough mesh without the ragged fringe along its borders, and with upright sides from there down to its foot.
+
+    A scan has a hole where something hides a wall or a neighbour's side, and the hole's rim would be above that thing.
+    """
+    if np.count_nonzero(mesh.twins < 0) < _BORDER_POINTS:
+        return mesh
+    at_border = np.zeros(len(mesh.points), bool)
+    at_border[mesh.faces.ravel()[mesh.twins < 0]] = True
+    corners = mesh.points[mesh.faces]
+    is_fringe = at_border[mesh.faces].any(axis=1) & (np.ptp(corners, axis=1).max(axis=1) < _FRINGE)
+    if is_fringe.mean() > 0.5:
+        return mesh
+    kept = connect(mesh.points, mesh.faces[~is_fringe], np.zeros(3))
+    starts, ends = (faces.ravel()[kept.twins < 0] for faces in (kept.faces, np.roll(kept.faces, -1, axis=1)))
+    count, feet = len(kept.points), kept.points * (1, 1, 0) + (0, 0, mesh.points[:, 2].min())
+    sides = [np.column_stack([ends, starts, starts + count]), np.column_stack([ends, starts + count, ends + count])]
+    return connect(np.concatenate([kept.points, feet]), np.concatenate([kept.faces, *sides]), np.zeros(3))
 
 
 @inner

@@ -48,10 +48,15 @@ def levelled(scene: Scene) -> Scene:
 def true_up(scene: Scene) -> np.ndarray:
     """The (3,) unit vector near +Z to which most faces are square or parallel.
 
-    No object has more say than a small table, so that one sloping ground does not outvote the things on it. The fit
-    forgets ever nearer outliers, until only noise is left. +Z stands unless the result is plainly better.
+    If half of the level area is exactly level, that is +Z, whatever leans in the scene. Otherwise no object has more
+    say than a small table, so that one sloping ground does not outvote the things on it. The fit forgets ever nearer
+    outliers, until only noise is left. +Z stands unless the result is plainly better.
     """
-    normals = np.concatenate([_votes(item) for item in scene.objects])
+    patches = [_patches(item) for item in scene.objects]
+    x, y, z = np.abs(np.concatenate(patches)).T
+    if z[np.hypot(x, y) < _LEAST_TILT * z].sum() >= z[np.hypot(x, y) < _SCALES[0] * z].sum() / 2 > 0:
+        return UP
+    normals = np.concatenate([_votes(own) for own in patches])
     is_level = np.abs(normals[:, 2]) > 0.7
     # Up is square to an upright face's normal, and to two directions in a level face.
     squares = np.concatenate([normals[~is_level], *(np.cross(normals[is_level], axis) for axis in np.eye(3)[:2])])
@@ -73,13 +78,16 @@ def _agreement(squares: np.ndarray, up: np.ndarray, scale: float) -> np.ndarray:
     return np.maximum(1 - (squares @ up / scale) ** 2, 0)
 
 
-def _votes(item: SceneObject) -> np.ndarray:
-    """(K, 3) unit normals of an object's patches, at even steps of area."""
-    patches = _patch_normals(item.vertices, item.faces, item.bounds)
+def _patches(item: SceneObject) -> np.ndarray:
+    sums = _patch_normals(item.vertices, item.faces, item.bounds)
+    return sums[sums.any(axis=1)]
+
+
+def _votes(patches: np.ndarray) -> np.ndarray:
+    """(K, 3) unit normals among an object's (S, 3) area normals, at even steps of area."""
     areas = np.linalg.norm(patches, axis=1)
-    ends = areas.cumsum()
-    count = int(np.ceil(_SAMPLES * min(ends[-1] / _FULL_SAY, 1)))
-    chosen = np.searchsorted(ends, (np.arange(count) + 0.5) / max(count, 1) * ends[-1])
+    count = int(np.ceil(_SAMPLES * min(areas.sum() / _FULL_SAY, 1)))
+    chosen = np.searchsorted(areas.cumsum(), (np.arange(count) + 0.5) / max(count, 1) * areas.sum())
     return patches[chosen] / areas[chosen, None]
 
 

@@ -89,12 +89,12 @@ class Geometry:
         # Rounded, so that float noise cannot carry a gap of exactly 1 m over a threshold.
         distances[first, second] = distances[second, first] = distances_between(solids, first, second).round(4)
         parameters[distances == 0, INDEX["touching"]] = 0
-        face_counts = np.array([len(mesh.faces) for mesh in self.meshes])
-        on, on_top = supports(solids, face_counts, distances, [item.label for item in self.scene.objects])
-        parameters[on, INDEX["on"]] = 0
+        on, on_top = supports(solids, self.meshes, distances, [item.label for item in self.scene.objects])
+        parameters[*on.T, INDEX["on"]] = 0
         above, below = parameters[..., INDEX["above"]], parameters[..., INDEX["below"]]
-        above[on_top.T] = below[on_top] = np.nan
-        above[on_top] = below[on_top.T] = 0
+        upper, lower = on[on_top].T
+        above[lower, upper] = below[upper, lower] = np.nan
+        above[upper, lower] = below[lower, upper] = 0
 
 
 def _empty(count: int) -> np.ndarray:

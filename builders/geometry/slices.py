@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.geometry.cliffs import is_rough
+from copasg_builders.geometry.cliffs import is_rough, with_hidden_sides
 from copasg_builders.geometry.meshes import ConnectedMesh, counting_sort
 from copasg_builders.geometry.resolution import NOISE, PITCH, cell_at, cell_count, cell_start
 from copasg_builders.geometry.triangles import normal_of, triangle_at
@@ -44,6 +44,8 @@ def cut(mesh: ConnectedMesh, axes: np.ndarray, focus: np.ndarray | None = None) 
 
     Rows grow with their distance from the (2, 3) box `focus`, or a dome or a terrain would cost by its area.
     """
+    if rough := abs(axes[0, 2]) == 1 and is_rough(mesh.points, mesh.faces):
+        mesh = with_hidden_sides(mesh)
     points, cells, planes = _turn(mesh.points, axes)
     edges, drifts = _outline_edges(points, mesh.faces, mesh.twins, cells, len(planes) - 1)
     needed = _needed_planes(drifts)
@@ -64,9 +66,8 @@ def cut(mesh: ConnectedMesh, axes: np.ndarray, focus: np.ndarray | None = None) 
     segments = segments.astype(np.float32).take(order, axis=0)
     spans = np.column_stack([starts[:-3:2], starts[3::2]])
     filled = spans[:, 0] < spans[:, 1]
-    rough = np.array([abs(axes[0, 2]) == 1 and is_rough(mesh.points, mesh.faces)])
     heights = np.column_stack([planes[:-1], planes[1:]])
-    return Slices(segments, spans[filled], heights[filled], np.r_[0, filled.sum()], rough)
+    return Slices(segments, spans[filled], heights[filled], np.r_[0, filled.sum()], np.array([rough]))
 
 
 def join(parts: Sequence[Slices]) -> Slices:

@@ -19,7 +19,8 @@ from copasg_builders.geometry.levelling import turned
 from copasg_builders.geometry.meshes import ConnectedMesh, connect
 from copasg_builders.geometry.resolution import NOISE
 from copasg_builders.geometry.solids import Solids, solids_of
-from copasg_builders.geometry.support.resting import level_faces, rests_on
+from copasg_builders.geometry.support.carrying import supports
+from copasg_builders.geometry.support.resting import level_faces
 from copasg_builders.geometry.trees import STACK
 from copasg_builders.placement.centred_scene import CentredScene
 from copasg_builders.placement.farthest_points import farthest_points
@@ -187,21 +188,28 @@ def _fulfil(region: Region, meshes: list[ConnectedMesh], stands: np.ndarray, car
     space, new = region.space, np.arange(len(meshes))
 
     @cache
-    def contacts(anchor: int) -> tuple[np.ndarray, np.ndarray]:
-        solids = solids_of([*meshes, space.mesh(anchor)])
-        distances = distances_between(solids, new, np.full_like(new, len(new)))
-        touching = np.zeros((len(new) + 1,) * 2, bool)
-        touching[:-1, -1] = distances == 0
-        labels = ["new object"] * len(new) + [space.scene.objects[anchor].label]
-        return distances, rests_on(solids, touching, labels)[:-1, -1]
+    def carried_by(anchor: int) -> np.ndarray:
+        """What carries a thing also depends on what carries that, so the carriers are measured too."""
+        others = np.unique([anchor, *carriers])
+        everything = [*meshes, *map(space.mesh, others)]
+        solids, distances = solids_of(everything), np.full((len(everything),) * 2, np.nan)
+        # The new ones are alternatives, and never meet each other.
+        first, second = np.triu_indices(len(everything), 1)
+        first, second = first[second >= len(new)], second[second >= len(new)]
+        distances[first, second] = distances[second, first] = distances_between(solids, first, second)
+        labels = ["new object"] * len(new) + [space.scene.objects[id_].label for id_ in others]
+        on, _ = supports(solids, everything, distances, labels)
+        return np.isin(new, on[on[:, 1] == len(new) + np.searchsorted(others, anchor), 0])
 
     @cache
     def holds(term: Term) -> np.ndarray:
         if isinstance(term.field, SightField):
             raise InputError("Poses are checked against the default relations, so they cannot use line of sight.")
+        if term.predicate == "on":
+            return carried_by(term.anchor)
         if term.axis is None:
-            distances, on = contacts(term.anchor)
-            return on if term.predicate == "on" else distances <= term.limit
+            solids = solids_of([*meshes, space.mesh(term.anchor)])
+            return distances_between(solids, new, np.full_like(new, len(new))) <= term.limit
         angles = Columns([*meshes, space.mesh(term.anchor)], threads=1).angles(term.axis, new, np.array([len(new)]))
         along, against = angles[:, 0].T
         return (against if INDEX[term.predicate] == term.axis.against else along) <= term.limit
@@ -211,7 +219,7 @@ def _fulfil(region: Region, meshes: list[ConnectedMesh], stands: np.ndarray, car
         return holds(term)[rows] & in_room
 
     good = evaluate(region.points_set, test, new)
-    good[good] = [contacts(carrier)[1][row] for row, carrier in zip(new[good], carriers[good])]
+    good[good] = [carried_by(carrier)[row] for row, carrier in zip(new[good], carriers[good])]
     return good
 
 

@@ -19,7 +19,6 @@ from copasg_builders.placement.centred_scene import CentredScene
 from copasg_builders.placement.fields import AngleField, DistanceField, Field, OnField, SightField, TouchingField
 from copasg_builders.placement.regions import Region
 from copasg_builders.placement.sets import Combination, Enclosure, Term
-from copasg_builders.placement.unseen import upper_skin
 from copasg_builders.scene import Scene
 from copasg_builders.sources.files import read_scene
 from copasg_datasets.buildings.floor_plan import FloorPlan
@@ -106,7 +105,7 @@ class Space(CentredScene):
         if predicate == "on" and label.lower() == "ceiling":
             raise InputError("Nothing is on a ceiling. For what hangs from it, ask for touching or below.")
         if predicate == "on" and not is_structure(label) and self.unseen:
-            return OnField(upper_skin(self.mesh(id_)))
+            return OnField(self.unseen.upper_skin(id_))
         if axis is None:
             return _UNDIRECTED[predicate](self.mesh(id_))
         field = AngleField(self.mesh(id_), axis.vector, against=INDEX[predicate] == axis.against)

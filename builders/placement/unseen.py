@@ -1,7 +1,7 @@
 """The insides of furniture in a scan, which no camera saw.
 
 A scan is one skin that is cut into objects. None of them is closed, so open air would reach their insides from under
-the floor. But from inside an object, one sees the back of its skin in most directions.
+the floor. But the skin has a side that can be seen from the room, and from inside something one sees mostly the other.
 """
 
 from collections.abc import Sequence
@@ -11,75 +11,91 @@ import numpy as np
 from copasg_builders.compiled import kernel
 from copasg_builders.geometry.caster import Caster, pack_rays
 from copasg_builders.geometry.meshes import ConnectedMesh
+from copasg_builders.geometry.support.resting import level_faces
 from copasg_builders.scene import Scene
-from copasg_datasets.classes import is_structure
+from copasg_datasets.camera import UP
 
-_SEAM_POINTS, _SEAM_CELL = 24, 0.02
-"""An object is cut from another if their borders pass through this many of the same cubes of this many metres."""
-_DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)]) + np.array([0.013, 0.007, 0.011])
-"""Along the axes, but never exactly along a modelled face."""
+_BORDER_POINTS, _SEAM_CELL = 24, 0.08
+"""A mesh is cut from another if it has this many border points, and they share cubes of this many metres with it."""
 _FRINGE = 0.025
-_BACKS = 3
-"""A cupboard in a corner shows this many backs from inside. Under a table whose underside is missing, there is one."""
+_VIEWPOINTS, _GLANCES = 400, 400
 
 
 def is_scan(meshes: Sequence[ConnectedMesh]) -> bool:
     """Whether over half of a scene's meshes are cut from another."""
     borders = [mesh.points[mesh.faces.ravel()[mesh.twins < 0]] for mesh in meshes]
-    if 2 * sum(len(border) >= _SEAM_POINTS for border in borders) <= len(meshes):
+    borders = [border for border in borders if len(border) >= _BORDER_POINTS]
+    if 2 * len(borders) <= len(meshes):
         return False
     cubes = [np.unique((border // _SEAM_CELL).astype(np.int64) @ (1 << 42, 1 << 21, 1)) for border in borders]
     distinct, counts = np.unique(np.concatenate(cubes), return_counts=True)
-    return 2 * sum(np.isin(own, distinct[counts > 1]).sum() >= _SEAM_POINTS for own in cubes) > len(meshes)
-
-
-def upper_skin(mesh: ConnectedMesh) -> ConnectedMesh:
-    """The faces of a scanned object that look up, without the fringe of its support that the cut left at its foot."""
-    heights = mesh.points[:, 2] - mesh.points[:, 2].min()
-    is_own = (heights[mesh.faces] > _FRINGE).any(axis=1) | (heights.max() < 2 * _FRINGE)
-    return mesh._replace(faces=mesh.faces[is_own & ((_area_normals(mesh)[:, 2] > 0) != _faces_inward(mesh))])
+    return 2 * sum(np.isin(own, distinct[counts > 1]).mean() > 1 / 3 for own in cubes) > len(meshes)
 
 
 class Unseen:
-    """What lies behind the skin of a scan's furniture. The building is none, nor is what spans half of its plan."""
+    """What lies behind the skin of a scan, whose `meshes` are those of `scene` in centred metres."""
 
     def __init__(self, scene: Scene, meshes: Sequence[ConnectedMesh]) -> None:
-        footprints = np.ptp(scene.boxes, axis=1)[:, :2].prod(axis=1)
-        is_small = footprints < np.ptp(scene.bounds, axis=0)[:2].prod() / 2
-        # A ray that meets nothing has the object -1.
-        self._is_furniture = np.append(is_small & [not is_structure(item.label) for item in scene.objects], False)
-        wound = {
-            id_: np.where(_faces_inward(mesh)[:, None], item.faces[:, ::-1], item.faces)
-            for id_, (item, mesh) in enumerate(zip(scene.objects, meshes))
-        }
-        self._caster = Caster(scene, faces=wound)
+        self._caster, self._meshes = Caster(scene), meshes
+        self._first_face = np.cumsum([0, *(len(mesh.faces) for mesh in meshes)])
+        turns, pieces, count = [], [], 0
+        for mesh in meshes:
+            turned, piece = _turned_to_agree(mesh.faces, mesh.twins)
+            turns.append(np.where(turned, -1, 1))
+            pieces.append(piece + count)
+            count += piece.max() + 1
+        turn, piece = np.concatenate(turns), np.concatenate(pieces)
+        faces, facing = self._met(self._viewpoints(scene)[:, None], _spread_directions(_GLANCES))
+        votes = np.bincount(piece[faces.ravel()], (facing * turn[faces]).ravel(), count)
+        self._sides = np.sign(votes)[piece] * turn
+        """For each face, 1 if its normal points into the room, -1 if away from it, and 0 if its piece is not seen."""
 
     def holds(self, points: np.ndarray) -> np.ndarray:
-        """(P,) whether each of (P, 3) points, in centred metres, is inside something."""
-        backs = np.empty((len(_DIRECTIONS), len(points)), np.int32)
-        for own, direction in zip(backs, _DIRECTIONS):
-            hits = self._caster.cast_centred(pack_rays(points, direction))
-            own[:] = np.where(self._is_furniture[hits.objects] & (hits.normals @ direction > 0), hits.objects, -1)
-        return ((backs >= 0) & ((backs[:, None] == backs).sum(axis=1) >= _BACKS)).any(axis=0)
+        """(P,) whether each of (P, 3) points is inside something.
+
+        Right under a table whose underside is missing, half of what one sees is the unseen side. It takes far more.
+        """
+        seen, unseen = np.zeros((2, len(points)), int)
+        for direction in _spread_directions(20):
+            faces, facing = self._met(points, direction)
+            sides = facing * self._sides[faces]
+            seen, unseen = seen + (sides > 0), unseen + (sides < 0)
+        return unseen > 2 * seen
+
+    def upper_skin(self, id_: int) -> ConnectedMesh:
+        """An object's faces that look up, without the fringe of its support that the cut left at its foot."""
+        mesh, sides = self._meshes[id_], self._sides[self._first_face[id_] : self._first_face[id_ + 1]]
+        a, b, c = mesh.points[mesh.faces].swapaxes(0, 1)
+        heights = mesh.points[:, 2] - mesh.points[:, 2].min()
+        is_own = (heights[mesh.faces] > _FRINGE).any(axis=1) | (heights.max() < 2 * _FRINGE)
+        return mesh._replace(faces=mesh.faces[is_own & (np.cross(b - a, c - a)[:, 2] * sides >= 0)])
+
+    def _viewpoints(self, scene: Scene) -> np.ndarray:
+        """(V, 3) points in the open: over the floor, which has a hole wherever something stands on it."""
+        floors = [id_ for id_, item in enumerate(scene.objects) if item.label.lower() == "floor"]
+        widest = int(np.ptp(scene.boxes, axis=1)[:, :2].prod(axis=1).argmax())
+        feet = []
+        for mesh in (self._meshes[id_] for id_ in floors or [widest]):
+            middles = mesh.points[mesh.faces[level_faces(mesh.points, mesh.faces)]].mean(axis=1)
+            feet.append(middles[middles[:, 2] < middles[:, 2].min(initial=np.inf) + 0.3] + 0.02 * UP)
+        random = np.random.default_rng(0)
+        chosen = random.permutation(np.concatenate(feet))[:_VIEWPOINTS]
+        headroom = np.minimum(self._caster.cast_centred(pack_rays(chosen, UP)).distances, 2.2)
+        return chosen + (headroom * random.uniform(0.1, 0.9, len(chosen)))[:, None] * UP
+
+    def _met(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The face that each ray meets, and 1 if its normal points at the ray's origin, -1 if not, or 0 for none."""
+        hits = self._caster.cast_centred(pack_rays(origins, directions))
+        is_hit = hits.objects >= 0
+        facing = -np.sign((hits.normals * directions).sum(axis=-1)) * is_hit
+        return np.where(is_hit, self._first_face[hits.objects] + hits.faces, 0), facing
 
 
-def _area_normals(mesh: ConnectedMesh) -> np.ndarray:
-    a, b, c = mesh.points[mesh.faces].swapaxes(0, 1)
-    return np.cross(b - a, c - a)
-
-
-def _faces_inward(mesh: ConnectedMesh) -> np.ndarray:
-    """(F,) which faces must be turned over to face outward, however the file winds them.
-
-    A piece faces outward if, on the whole, it faces away from its own middle. Holes in it hardly change that.
-    """
-    turned, pieces = _turned_to_agree(mesh.faces, mesh.twins)
-    normals, middles = _area_normals(mesh), mesh.points[mesh.faces].mean(axis=1)
-    areas = np.linalg.norm(normals, axis=1) + 1e-30
-    moments = np.column_stack([np.bincount(pieces, areas * values) for values in middles.T])
-    centres = moments / np.bincount(pieces, areas)[:, None]
-    outward = ((middles - centres[pieces]) * normals).sum(axis=1) * np.where(turned, -1, 1)
-    return turned ^ (np.bincount(pieces, outward) < 0)[pieces]
+def _spread_directions(count: int) -> np.ndarray:
+    """(count, 3) unit vectors along a spiral that covers the sphere evenly."""
+    heights, turns = np.linspace(-1, 1, 2 * count + 1)[1::2], np.arange(count) * np.pi * (3 - np.sqrt(5))
+    widths = np.sqrt(1 - heights**2)
+    return np.column_stack([widths * np.cos(turns), widths * np.sin(turns), heights])
 
 
 @kernel

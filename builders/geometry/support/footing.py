@@ -3,24 +3,26 @@
 Each thing's underside is sampled, and each sample looks for a ledge of another object a little above or below itself.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
 from copasg_builders.geometry.clipping import heights_in_box, new_polygon
+from copasg_builders.geometry.meshes import ConnectedMesh
 from copasg_builders.geometry.resolution import CONTACT, NOISE
 from copasg_builders.geometry.solids import Solids
 from copasg_builders.geometry.support.resting import MAX_TILT
 from copasg_builders.geometry.trees import STACK
 from copasg_builders.geometry.triangles import normal_of, triangle_at
-from copasg_builders.geometry.vectors import point_at
+from copasg_builders.geometry.vectors import point_at, write
 from copasg_datasets.objects import Vector
 
 _CELLS = 14
 """An underside has one sample in each of this many columns along x and y."""
-_AROUND = 0.008
-"""A sample looks this many metres to each side, since a scanned surface ends where a thing stands on it."""
+_ASKED = 40
+"""About this many of them are asked at most."""
 _SOLE = 0.012
 """Samples up to this many metres above a thing's lowest are its sole."""
 _STEP = 0.03
@@ -43,13 +45,11 @@ class Footing(NamedTuple):
     uncovered: np.ndarray
 
 
-def undersides(solids: Solids, face_counts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def undersides(meshes: Sequence[ConnectedMesh], boxes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """(N, cells², 3): each `wanted` mesh's lowest point in each column of a grid over its box, or infinities."""
-    samples = np.full((len(wanted), _CELLS**2, 3), np.inf)
-    ends = np.cumsum(face_counts)
-    for mesh in np.flatnonzero(wanted):
-        faces = solids.faces[ends[mesh] - face_counts[mesh] : ends[mesh]]
-        _sample_underside(solids.points, faces, solids.forest.boxes[mesh].astype(float), samples[mesh])
+    samples = np.full((len(meshes), _CELLS**2, 3), np.inf)
+    for id_ in wanted:
+        _sample_underside(meshes[id_].points, meshes[id_].faces, boxes[id_].astype(float), samples[id_])
     return samples
 
 
@@ -86,49 +86,63 @@ def _keep_lower(samples: np.ndarray, cell: int, point: Vector) -> None:
 
 @kernel
 def footing(
-    solids: Solids, samples: np.ndarray, pairs: np.ndarray, reaches: np.ndarray, is_floor: np.ndarray, by_sole: bool
+    solids: Solids,
+    samples: np.ndarray,
+    pairs: np.ndarray,
+    reaches: np.ndarray,
+    is_ground: np.ndarray,
+    by_sole: bool,
+    around: float,
 ) -> Footing:
-    """For (P, 2) pairs, from the subject's sole or its whole underside. `reaches` (N, 2) limit its fall and its rise.
+    """For (P, 2) pairs, from the subject's sole or its whole underside, looking `around` metres to each side.
 
-    The gap is the least in the group of samples that agree best, so that a rim or a stray bump does not set it.
+    `reaches` (P, 2) limit the fall and the rise. Only what `is_ground` can have a thing sunk right through it. The gap
+    is the least in the group of samples that agree best, so that a rim or a stray bump does not set it.
     """
     stack, polygon, boxes = np.empty(STACK, np.int64), new_polygon(), solids.forest.boxes
     gaps, shares, uncovered = np.full(len(pairs), np.nan), np.zeros(len(pairs)), np.zeros(len(pairs), np.bool_)
-    found, spread = np.empty(samples.shape[1]), _SOLE + CONTACT if by_sole else _FOLDS
+    found, spots = np.empty(samples.shape[1]), np.empty((samples.shape[1], 3))
+    spread = _SOLE + CONTACT if by_sole else _FOLDS
     for pair in range(len(pairs)):
-        subject, object_, asked, count = pairs[pair, 0], pairs[pair, 1], 0, 0
-        for cell in range(samples.shape[1]):
-            point = point_at(samples[subject], cell)
-            if point[2] > (boxes[subject, 2] + _SOLE if by_sole else boxes[subject, 5] + NOISE):
-                continue
-            asked += 1
-            ledge = _ledge(solids, object_, point, reaches[subject, 0], reaches[subject, 1], stack, polygon)
+        subject, object_, count, best = pairs[pair, 0], pairs[pair, 1], 0, 0
+        cells = np.flatnonzero(samples[subject, :, 2] <= (boxes[subject, 2] + _SOLE if by_sole else 1e30))
+        # An odd step does not keep to one line of the grid.
+        cells = cells[:: len(cells) // _ASKED | 1]
+        for cell in cells:
+            x, y, z = point = point_at(samples[subject], cell)
+            ledge = _ledge(solids, object_, point, reaches[pair, 0], reaches[pair, 1], around, stack, polygon)
             if ledge == -np.inf:
                 continue
-            bottom, summit = heights_in_box(solids, object_, point, (_AROUND, _AROUND, np.inf), 0.0, stack, polygon)
+            bottom, summit = heights_in_box(solids, object_, point, (around, around, np.inf), 0.0, stack, polygon)
             is_own_bottom = summit > ledge + CONTACT and bottom > ledge - _THINNEST_BOARD
-            # What is fixed under a board has not sunk through it. But a floor has no such side.
-            hangs_under = bottom > boxes[subject, 5] - NOISE and bottom > point[2] + NOISE and not is_floor[object_]
-            slides = _is_steep(solids, object_, (point[0], point[1], ledge), stack, polygon)
-            if not (is_own_bottom or hangs_under or slides):
-                found[count], count = point[2] - ledge, count + 1
+            hangs_under = bottom > boxes[subject, 5] - NOISE and bottom > z + NOISE and not is_ground[object_]
+            if not (is_own_bottom or hangs_under):
+                write(spots, count, 0, (x, y, ledge))
+                found[count], count = z - ledge, count + 1
                 uncovered[pair] |= summit <= ledge + CONTACT
-        for least in found[:count]:
+        for sample in range(count):
             agreeing = 0
             for other in found[:count]:
-                agreeing += least <= other <= least + spread
-            if agreeing > shares[pair] * asked + 0.5:
-                gaps[pair], shares[pair] = least, agreeing / asked
+                agreeing += found[sample] <= other <= found[sample] + spread
+            if agreeing > best and not _is_steep(solids, object_, point_at(spots, sample), stack, polygon):
+                best, gaps[pair], shares[pair] = agreeing, found[sample], agreeing / len(cells)
     return Footing(gaps, shares, uncovered)
 
 
 @inner
 def _ledge(
-    solids: Solids, mesh: int, point: Vector, fall: float, rise: float, stack: np.ndarray, polygon: np.ndarray
+    solids: Solids,
+    mesh: int,
+    point: Vector,
+    fall: float,
+    rise: float,
+    around: float,
+    stack: np.ndarray,
+    polygon: np.ndarray,
 ) -> float:
     """The highest z at which a mesh ends near the vertical through a point, or minus infinity. A side does not end."""
     x, y, z = point
-    centre, half = (x, y, z + (rise - fall) / 2), (_AROUND, _AROUND, (rise + fall) / 2 + NOISE)
+    centre, half = (x, y, z + (rise - fall) / 2), (around, around, (rise + fall) / 2 + NOISE)
     top = heights_in_box(solids, mesh, centre, half, 0.0, stack, polygon)[1]
     return top if top < z + rise else -np.inf
 
@@ -139,9 +153,9 @@ def _is_steep(solids: Solids, mesh: int, spot: Vector, stack: np.ndarray, polygo
     x, y, z = spot
     least = _STEP * np.tan(np.radians(MAX_TILT))
     for dx, dy in ((_STEP, 0.0), (0.0, _STEP)):
-        ahead = _ledge(solids, mesh, (x + dx, y + dy, z), 3 * _STEP, 3 * _STEP, stack, polygon) - z
+        ahead = _ledge(solids, mesh, (x + dx, y + dy, z), 3 * _STEP, 3 * _STEP, 0.005, stack, polygon) - z
         if least < abs(ahead) < np.inf:
-            behind = _ledge(solids, mesh, (x - dx, y - dy, z), 3 * _STEP, 3 * _STEP, stack, polygon) - z
+            behind = _ledge(solids, mesh, (x - dx, y - dy, z), 3 * _STEP, 3 * _STEP, 0.005, stack, polygon) - z
             if least < abs(behind) < np.inf and ahead * behind < 0:
                 return True
     return False

@@ -159,3 +159,53 @@ def test_a_tilted_noisy_scan_has_its_supports(degrees):
     assert pairs("on", *scene.objects) == {("cabinet", "floor"), ("bench", "floor"), ("box", "bench")}
     labels = to_labels(annotate(scene, progress=False).to_array())[..., INDEX["above"]]
     assert not (labels[0] == 1).any() and (labels[1:3, 0] == 1).all()
+
+
+def armchair():
+    """Its arms end at z = 0.715, which is 5 mm under the top of `TABLE`."""
+    legs = [((x, y, 0), (x + 0.04, y + 0.04, 0.68)) for x in (0.2, 0.6) for y in (-0.15, 0.26)]
+    arms = [((x, -0.15, 0.68), (x + 0.04, 0.3, 0.715)) for x in (0.2, 0.6)]
+    return boxes("chair", [((0.2, -0.15, 0.42), (0.64, 0.3, 0.46)), *legs, *arms])
+
+
+TABLE = boxes("table", [((0, 0, 0.72), (1.6, 0.9, 0.75)), *(((x, 0, 0), (x + 0.05, 0.9, 0.72)) for x in (0, 1.55))])
+
+
+@pytest.mark.parametrize(("table", "chair"), [(0, 0), (0.012, 0.012), (0.04, 0.04), (-0.02, 0.02), (0.03, -0.03)])
+def test_a_chair_under_a_table_carries_nothing(table, chair):
+    found = pairs("on", FLOOR, lifted(TABLE, table), lifted(armchair(), chair))
+    assert found == {("table", "floor"), ("chair", "floor")}
+
+
+@pytest.mark.parametrize(
+    "fixed",
+    [
+        box("cabinet", (0, 0.4, 0.85), (0.6, 1, 1.4), "shelf"),
+        box("Cube.003", (0.1, 0.8, 0.88), (0.9, 1, 0.9)),
+        box("socket", (0.4, 0.985, 0.88), (0.48, 1, 0.96)),
+        box("art", (0.2, 0.96, 0.88), (0.7, 0.985, 1.4)),
+        boxes("light", [((0.3, 0.3, 0.86), (0.6, 0.6, 1.1)), ((0.45, 0.45, 1.1), (0.46, 0.46, 2.28))]),
+    ],
+)
+def test_what_is_fixed_a_little_over_furniture_is_not_on_it(fixed):
+    assert pairs("on", WALL, box("ceiling", (-3, -3, 2.3), (3, 3, 2.4)), CHEST, fixed) == set()
+
+
+def test_a_lamp_under_the_floor_of_the_next_storey_is_not_on_it():
+    upstairs = quad("upstairs", [(-3, -3, 2.5), (3, -3, 2.5), (3, 3, 2.5), (-3, 3, 2.5)], "floor")
+    lamp = box("lamp", (0, 0, 2.46), (0.3, 0.3, 2.5))
+    assert pairs("on", FLOOR, upstairs, lamp) == set() and ("lamp", "upstairs") not in pairs(
+        "above", FLOOR, upstairs, lamp
+    )
+
+
+def test_leaning_things_do_not_tilt_a_level_building():
+    lean = Rotation.from_euler("x", -5, degrees=True).as_matrix()
+    boards = [placed(box("board", (x, 0, 0), (x + 0.8, 0.02, 1.8)), lean) for x in range(-2, 3)]
+    assert true_up(Scene((FLOOR, WALL, *boards))).tolist() == [0, 0, 1]
+
+
+def test_a_scanned_cabinet_is_not_above_or_below_the_wall_that_it_hides():
+    found = pairs("above", *scanned_room(with_wall=True).objects)
+    assert {("cabinet", "floor"), ("box", "bench")} <= found
+    assert not {("wall", "cabinet"), ("cabinet", "wall"), ("wall", "shelf"), ("floor", "wall")} & found

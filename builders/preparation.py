@@ -2,8 +2,9 @@
 
 from copasg_builders.geometry.levelling import levelled
 from copasg_builders.scene import Scene
+from copasg_builders.sources.objects.fronts import with_estimated_fronts
 
 
 def prepared(scene: Scene) -> Scene:
-    """The scene turned level. Preparing it again changes nothing."""
-    return levelled(scene)
+    """The scene turned level, with estimates for unknown fronts. Preparing it again changes nothing."""
+    return with_estimated_fronts(levelled(scene))

@@ -1,20 +1,22 @@
 """How many fronts are estimated rightly, on furniture from makers that the estimator never saw.
 
-Each piece is turned by a random yaw that is baked into its vertices. Seats stand free and the rest against a wall, unless
-a row says otherwise. A front is right within 15°; the rest are wrong or unknown. Without labels, the walls have none either.
+Each piece is turned by a random yaw that is baked into its vertices. Seats stand free and the rest against a wall,
+unless a row says otherwise. A front is right within 15°, and else wrong or unknown. Without labels, the walls have none
+either.
 """
 
 import argparse
 import time
 import zlib
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.fronts import furniture
 from benchmarks.fronts.scans import scanned
-from copasg_builders import Scene, SceneObject
+from copasg_builders import Scene, SceneObject, read_scene
 from copasg_builders.shapes import box_mesh, concatenated, halved, rotation
 from copasg_builders.sources.objects.fronts import with_estimated_fronts
 
@@ -113,6 +115,22 @@ def report(trials, weights_for, cases=False):
         print(*key, [f"{miss[3]} {count}" for miss, count in misses.items() if miss[:3] == key])
 
 
+def report_scenes(scenes, cases=False):
+    """Take the fronts from scenes that know them, then the labels too, and count what comes back."""
+    for title, keeps_labels in ("with labels", True), ("without", False):
+        counts, misses = Counter(), Counter()
+        for scene in scenes:
+            bare = [replace(item, front=None, label=item.label if keeps_labels else "cube") for item in scene.objects]
+            for item, found in zip(scene.objects, with_estimated_fronts(replace(scene, objects=bare)).objects):
+                if item.front is not None:
+                    outcome = verdict(found.front, item.front)
+                else:
+                    outcome = "no front" if found.front is None else "given one"
+                counts[outcome] += item.front_known
+                misses[outcome, item.label] += item.front_known and outcome not in ("right", "no front")
+        print(f"{title}: {dict(counts)}", *[dict(+misses)] * cases)
+
+
 def fold_of(piece):
     """Blend Swap's makers go by their names. Scopia made most of the rest, so its pieces are a fold of their own."""
     return 2 if piece.maker == "Scopia" else zlib.crc32(piece.maker.encode()) // 2 % 2
@@ -131,6 +149,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("furniture", help="a folder with catalogue.json and the zip files of Sweet Home 3D's libraries")
     parser.add_argument("--validate", action="store_true", help="cross-validate on the other makers, for tuning")
+    parser.add_argument("--scene", nargs="+", default=[], help="also score these files, whose fronts are known")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--cases", action="store_true", help="list the misses")
     args = parser.parse_args()
@@ -138,6 +157,8 @@ def main():
     folds = cross_validated(pieces) if args.validate else [None] * 3
     print(dict(Counter(piece.kind for piece in pieces)))
     report(trials(pieces, args.repeats), lambda piece: folds[fold_of(piece)], args.cases)
+    if args.scene:
+        report_scenes([read_scene(path) for path in args.scene], args.cases)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 Each function takes a NumPy generator and returns meshes. Things face +X, with their backs at x = 0.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import trimesh
 
@@ -43,6 +45,8 @@ def seat(rng):
     if rng.random() < (0.8 if is_soft else 0.3):
         arm = min(top, height + u(0.1, 0.35))
         parts += pair(0, depth * u(0.8, 1), half, half + thick * u(0.5, 1), under if is_soft else arm - 0.04, arm)
+    if half < 0.3 and rng.random() < 0.12:
+        parts.append(box(0.2, depth + u(0, 0.2), u(-0.1, 0.2), half + u(0.05, 0.25), height + 0.22, height + 0.24))
     if is_soft and half > 0.9 and rng.random() < 0.4:
         end = min(depth + u(0.4, 1.2), 1.7 * half)
         parts.append(box(depth, end, half - u(0.6, 0.9), half, under, height))
@@ -51,8 +55,12 @@ def seat(rng):
 
 
 def bench(rng):
-    depth, half, height = rng.uniform([0.28, 0.45, 0.38], [0.5, 1, 0.5])
-    return [box(0, depth, -half, half, height - rng.uniform(0.03, 0.12), height), *legs(rng, depth, half, height)]
+    depth, half, height = rng.uniform([0.28, 0.45, 0.38], [0.55, 1, 0.6])
+    top = box(0, depth, -half, half, height - rng.uniform(0.03, 0.12), height)
+    ends = pair(0, depth, half - 0.05, half, 0, height)
+    return [[top, *legs(rng, depth, half, height)], [top, *ends], [box(0, depth, -half, half, 0, height)]][
+        rng.integers(3)
+    ]
 
 
 def bed(rng):
@@ -110,8 +118,8 @@ def cabinet(rng):
     door, gap, out = rng.choice([0, u(0.008, 0.025)], p=[0.3, 0.7]), u(0.003, 0.03), u(0.015, 0.05)
     grip = [(0.015, 0.015), (u(0.04, 0.15), 0.01), (0.01, u(0.04, 0.12))][rng.integers(3)]
     has_grips = not door or rng.random() < 0.8
-    for y0, y1 in zip(ys, ys[1:]):
-        for z0, z1 in zip(zs, zs[1:]):
+    for y0, y1 in pairwise(ys):
+        for z0, z1 in pairwise(zs):
             parts += [box(depth, depth + door, y0 + gap, y1 - gap, z0 + gap, z1 - gap)] * bool(door)
             y, z = (y0 + y1) / 2 if grip[0] > 0.01 else min(y0 + 0.05, y1 - 0.05, key=abs), z0 + 0.6 * (z1 - z0)
             parts += [box(depth, depth + door + out, y - grip[0], y + grip[0], z - grip[1], z + grip[1])] * has_grips
@@ -133,6 +141,27 @@ def shelves(rng):
     parts += [box(0, depth, -half, half, 0, zs[1])] * (len(zs) > 2 and rng.random() < 0.3)
     for z in zs[:-1][rng.random(len(zs) - 1) < rng.choice([0, 0.7])]:
         parts.append(box(0.02, 0.7 * depth, *rng.uniform(-half, half, 2), z, z + 0.7 * zs[1]))
+    return parts
+
+
+def wall_shelf(rng):
+    """One to three boards on brackets."""
+    depth, half, thick, step, drop = rng.uniform([0.15, 0.25, 0.015, 0.28, 0.06], [0.32, 0.7, 0.05, 0.42, 0.2])
+    reach, parts = depth * rng.uniform(0.1, 0.8), []
+    for z in step * np.arange(rng.integers(1, 4)):
+        parts += [box(0, depth, -half, half, z, z + thick), *pair(0, reach, half - 0.12, half - 0.1, z - drop, z)]
+    return parts
+
+
+def wall_unit(rng):
+    """Cabinets and shelves of several heights and depths in a row."""
+    parts, start = [], 0.0
+    for _ in range(rng.integers(2, 4)):
+        unit = (cabinet if rng.random() < 0.6 else shelves)(rng)
+        half = max(points[:, 1].max() for points, _ in unit)
+        squeeze = min(1, 0.6 / half)
+        parts += [(np.add(points * (1, squeeze, 1), (0, start + half * squeeze, 0)), faces) for points, faces in unit]
+        start += 2 * half * squeeze
     return parts
 
 
@@ -180,6 +209,10 @@ def screen(rng):
     top = lift + half * u(1.1, 1.5)
     parts = [box(0, thick, -half, half, lift, top), box(-0.04, 0, -0.04, 0.04, 0, lift + half * u(0.1, 0.7))]
     parts += [box(-u(0.02, 0.35), 0, -0.7 * half, 0.7 * half, lift + 0.03, top - 0.06)] * (rng.random() < 0.4)
+    if rng.random() < 0.5:
+        parts += pair(thick, thick + 0.008, half - 0.03, half, lift, top)
+        parts += [box(thick, thick + 0.008, -half, half, z, z + 0.03) for z in (lift, top - 0.03)]
+    parts += [box(0.17, 0.32, -0.22, 0.22, 0, 0.025)] * (half < 0.35 and rng.random() < 0.3)
     return [*parts, box(-u(0.08, 0.14), u(0.08, 0.14), -half * 0.4, half * 0.4, 0, 0.02)]
 
 
@@ -233,11 +266,13 @@ def stairs(rng):
 
 MAKERS = {
     seat: ("seat", 10),
-    bench: ("seat", 1),
+    bench: ("seat", 2),
     bed: ("bed", 6),
     cabinet: ("storage", 10),
     plain_cabinet: ("storage", 4),
     shelves: ("storage", 5),
+    wall_unit: ("storage", 3),
+    wall_shelf: ("storage", 2),
     desk: ("desk", 5),
     toilet: ("fixture", 1),
     basin: ("fixture", 2),

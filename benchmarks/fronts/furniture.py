@@ -4,6 +4,7 @@ import json
 import re
 import zipfile
 import zlib
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ NOUNS = {
     "seat": "armchair|chair|sofa|couch|seat|bench",
     "bed": "bed",
     "storage": "wardrobe|cupboard|cabinet|bookcase|bookshelf|shelves|shelf|dresser|drawers|sideboard|buffet|locker|"
-    "bedside table|nightstand|oven|stove|fridge|refrigerator|washing machine|dryer|dishwasher|microwave|piano|fireplace",
+    "bedside table|nightstand|oven|stove|fridge|refrigerator|washing machine|dryer|dishwasher|microwave|"
+    "piano|fireplace",
     "desk": "desk(?! lamp)",
     "fixture": "washbasin|sink|vanity|lavatory|toilet(?! paper| brush| roll)",
     "screen": "tv|television|monitor|imac",
@@ -93,6 +95,6 @@ def _mesh(text):
         elif line.startswith(b"f "):
             corners = [int(word.partition(b"/")[0]) for word in line.split()[1:]]
             corners = [corner - 1 if corner > 0 else corner + len(vertices) for corner in corners]
-            faces += [(corners[0], *pair) for pair in zip(corners[1:], corners[2:])]
+            faces += [(corners[0], *pair) for pair in pairwise(corners[1:])]
     used, faces = np.unique(faces, return_inverse=True)
     return np.array(vertices, float)[used], faces.reshape(-1, 3).astype(np.int32)

@@ -1,11 +1,12 @@
 """Remake the weights with which fronts are estimated, and the credits that go with them.
 
-It learns from the packaged catalogue, from blocks of its own, and from Sweet Home 3D's furniture without the makers that
-are held out.
+It learns from the packaged catalogue, from blocks of its own, and from Sweet Home 3D's furniture without the makers
+that are held out.
 """
 
 import argparse
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -38,7 +39,7 @@ def catalogue_pieces(rng):
         mesh = asset.vertices.copy(), asset.faces.copy()
         if kind == "bed" and rng.random() < 0.6:
             corner = np.multiply(asset.size, (0.46, 0.46, 0))
-            mesh = concatenated([mesh, box_mesh(corner + (0, 0, 0.25), (0, 0, rng.uniform(0.45, 0.6)) - corner)])
+            mesh = concatenated([mesh, box_mesh(np.add(corner, (0, 0, 0.25)), (0, 0, rng.uniform(0.45, 0.6)) - corner)])
         yield Piece(asset.name, "", kind, asset.label, *mesh)
 
 
@@ -61,6 +62,10 @@ def examples_of(piece, count, rng):
             if len(scans) <= count // 12:
                 scans.append(scanned(vertices, faces, rng, rng.random() < (0.7 if kind in ("seat", "none") else 0.25)))
             vertices, faces = scans[rng.integers(len(scans))]
+        if kind == "seat" and rng.random() < 0.12:
+            # Files often have a seat's legs as objects of their own.
+            cut = vertices[:, 2].max() * rng.uniform(0.25, 0.4)
+            vertices = np.maximum(vertices, (-np.inf, -np.inf, min(cut, 0.35)))
         is_true_size = kind == "none" or rng.random() < 0.85
         scale = np.exp(rng.normal(0, 0.1, 3) + (rng.normal(0, 0.1) if is_true_size else rng.uniform(-1.2, 2.3)))
         turn = rotation(2, rng.uniform(0, 2 * np.pi)) @ rotation(1, rng.normal(0, 0.005))
@@ -101,7 +106,7 @@ def _fit_one(seed, looks, kinds, chances, true_size):
     torch.manual_seed(seed)
     mean = looks.mean(dim=(0, 1))
     sizes = looks.shape[-1], *WIDTHS, 2 * len(KINDS)
-    first, second, last = (nn.Linear(*pair) for pair in zip(sizes, sizes[1:]))
+    first, second, last = (nn.Linear(*pair) for pair in pairwise(sizes))
     network = nn.Sequential(first, nn.ReLU(), second, nn.ReLU(), last)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=EPOCHS * -(-len(looks) // BATCH))

@@ -63,7 +63,8 @@ _BACKED, _FACING, _COVERED = np.array([habit[:3] for habit in KINDS.values()]).T
 def with_estimated_fronts(scene: Scene, weights: Weights | None = None) -> Scene:
     """The scene with a level front, marked as estimated, for each object whose front is unknown but plain to see.
 
-    It does not depend on the other objects' fronts, so a second call changes nothing.
+    It does not depend on the other objects' fronts, so a second call changes nothing. `weights` stand in for the
+    packaged ones.
     """
     unknown = [id_ for id_, item in enumerate(scene.objects) if not item.front_known]
     if not unknown:

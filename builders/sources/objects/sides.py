@@ -1,7 +1,7 @@
 """An object's four upright sides: which way they face, and what each looks like, as numbers for a small network.
 
-Everything is measured on points that are spread over the surface, and no normal's sign is used. So it matters little how
-a mesh is cut into triangles, how they are wound, or whether it is closed.
+Everything is measured on points that are spread over the surface, and no normal's sign is used. So it matters little
+how a mesh is cut into triangles, how they are wound, or whether it is closed.
 """
 
 from typing import NamedTuple

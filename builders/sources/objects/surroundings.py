@@ -12,7 +12,8 @@ _NEAR, _FAR = 0.15, 0.45
 _ACROSS, _UP = np.array([-0.3, 0.01, 0.3]), np.array([-0.25, 0.05, 0.35])
 _OVER = 0.12
 """One more row of lines passes this many metres over the object, since a scan lacks the wall that the object hid."""
-_STEPS_AWAY, _STOREY = np.array([0.4, 0.8, 1.2]), 3.0
+_STEPS_AWAY, _STOREY = np.array([0.6, 1.1, 1.6]), 3.0
+"""Metres from a window, beyond most eaves, at which to look up and down, and how far."""
 _NEIGHBOURS = 24
 """Only the largest are looked at, so that a heap takes no quadratic time."""
 _RUN = 64

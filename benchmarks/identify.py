@@ -4,7 +4,7 @@
 
 FOLDER holds Sweet Home 3D's furniture libraries as zip files, and a `catalogue.json` of their entries. The models of
 Scopia and Kator Legaz are for tuning, and those of all other makers for testing. An entry counts if the head of its
-name is a noun of the vocabulary. The label of that kind of thing is right, and that of a kind above it; no label is not.
+name is a noun of the vocabulary. The label of that kind of thing is right, and that of a kind above it; none is not.
 Each model stands alone, at a random yaw and its catalogue's height over a floor.
 """
 

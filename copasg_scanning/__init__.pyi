@@ -1,0 +1,1 @@
+from .identification import identify as identify

@@ -36,7 +36,7 @@ _THINGS = {noun: label for noun, kind in _KINDS.items() if (label := label_of(ki
 NOUNS = (*_THINGS, *_SHAPES)
 """What pictures are compared with. Walls, floors and ceilings are left to their geometry."""
 _LABELS, _LABEL_OF_NOUN = np.unique([_THINGS.get(noun, "") for noun in NOUNS], return_inverse=True)
-_PRIORS = np.array([_COMMON * (noun in _SHAPES or bool(_KINDS[noun].labels)) for noun in NOUNS])
+_PRIORS = np.array([_COMMON * (noun in _THINGS and bool(_KINDS[noun].labels)) for noun in NOUNS])
 _OPENINGS = np.isin(_LABELS, ("door", "window"))[_LABEL_OF_NOUN]
 
 

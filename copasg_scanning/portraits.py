@@ -21,8 +21,8 @@ _FILL = 0.88
 _DISTANCE = 2.2
 """In diagonals of the object's box."""
 _OBLIQUE = np.radians(30)
-_CLEAR = (115, 120, 128)
-"""What is added to the colour of glass with nothing behind it."""
+_CLEAR = (212, 226, 234)
+"""The colour of glass with nothing behind it. It darkens where it slants, which shows its shape."""
 _AGAINST = 0.25
 """A side with a wall within this share of the object's diagonal is its back."""
 
@@ -59,11 +59,11 @@ class Studio:
         view = self._renderer(-sun, sky=0.45).render(camera)
         image = np.where(view.depth[..., None] > 0, view.image, np.uint8(255))
         if (glass := glass_faces(self._item)).any():
-            # Through glass the renderer shows its dull ground, where the white belongs.
+            # Through glass the renderer shows its dull ground, and white would hide the glass.
             solid = Caster(Scene((self._item,)), threads=1, faces={0: self._item.faces[~glass]})
             missed = solid.cast_centred(solid.camera_rays(camera, np.arange(view.depth.size))).objects < 0
             clear = missed.reshape(view.depth.shape) & (view.depth > 0)
-            image[clear] = np.minimum(image[clear] + np.array(_CLEAR), 250)
+            image[clear] = np.outer(0.6 + 0.4 * np.sqrt(np.abs(view.normals[clear, 2])), _CLEAR)
         return Portrait(Image.fromarray(image).reduce(2), self._camera(side + turn, SIDE))
 
     def _renderer(self, sunlight: np.ndarray, sky: float) -> Renderer:

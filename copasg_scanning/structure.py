@@ -56,7 +56,8 @@ def find_structure(
             # Wide doors, pictures and wardrobes end below the wall that they stand at.
             taller = [wall for wall in {*walls, *upright} if 0.88 * extents[wall].size[2] > extent.size[2]]
             is_wall = share_near(taller, _rim(extent), _THICKEST + _TOUCHING) < 0.9 or extent.size[1] > _WIDEST_DOOR
-        if is_wall:
+        # A low slab with no other wall about is a garage door or a screen.
+        if is_wall and (extent.size[2] >= _HIGHEST_DOOR or len({*walls, *upright}) > 1):
             found[id_] = "wall"
             walls.append(id_)
     # From the bottom up, and a floor before the rug that is flush with it.

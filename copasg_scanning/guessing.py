@@ -54,21 +54,21 @@ def best_label(
     return str(_LABELS[chances.argmax()]), float(chances.max())
 
 
-def scale_of(looks: Iterable[tuple[np.ndarray, np.ndarray]]) -> float:
-    """How many times life size a scene is, from the (N,) logits and (3,) size of each of its things.
+def plain_noun(logits: np.ndarray) -> str:
+    """The noun that the (N,) `logits` make sure without any size, or else ""."""
+    chances = softmax(logits / _TEMPERATURE + _PRIORS)
+    best = int(chances.argmax())
+    return NOUNS[best] if np.bincount(_LABEL_OF_NOUN, chances)[_LABEL_OF_NOUN[best]] >= SURE else ""
 
-    It is 1 unless most of the things that are plain to see agree on over twice or under half of that.
+
+def scale_of(things: Iterable[tuple[str, np.ndarray]]) -> float:
+    """How many times life size a scene is, from the noun and (3,) size of each of its things.
+
+    It is 1 unless most of them agree on over twice or under half of that.
     """
-    votes = []
-    for logits, size in looks:
-        chances = softmax(logits / _TEMPERATURE + _PRIORS)
-        best = int(chances.argmax())
-        if np.bincount(_LABEL_OF_NOUN, chances)[_LABEL_OF_NOUN[best]] >= SURE and (
-            times := oversize(NOUNS[best], size)
-        ):
-            votes.append(np.log(times))
+    votes = np.log([times for noun, size in things if (times := oversize(noun, size))])
     if len(votes) < _LEAST_VOTES:
         return 1.0
     middle, limit = np.median(votes), np.log(_LIFE_SIZE)
-    agree = np.mean(np.abs(np.array(votes) - middle) < limit) > 0.5
+    agree = np.mean(np.abs(votes - middle) < limit) > 0.5
     return float(np.exp(middle)) if agree and abs(middle) > limit else 1.0

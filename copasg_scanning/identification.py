@@ -18,13 +18,15 @@ from copasg_builders.sources.objects.fronts import with_estimated_fronts
 from copasg_datasets.classes import is_structure
 from copasg_models.inference.crop_naming import SIGLIP, load_namer
 from copasg_scanning.extents import Extent, extent_of, originals
-from copasg_scanning.guessing import NOUNS, SURE, WORDING, best_label, scale_of
+from copasg_scanning.guessing import NOUNS, SURE, WORDING, best_label, plain_noun, scale_of
 from copasg_scanning.objects_file import is_unnamed
 from copasg_scanning.portraits import Portrait, Studio
 from copasg_scanning.structure import fills_opening, find_structure, floor_under, with_label
 
 _PLAIN_TO_SEE = 0.8
 """Under this chance, an object is looked at from a second side."""
+_PRIMITIVE = 100
+"""The looks of a mesh with no more faces say nothing of its size: a rafter looks like a chopstick."""
 _OVERHEAD = 1.7
 _AT_ONCE = 8
 
@@ -58,7 +60,9 @@ def identify_with_portraits(
         return setting, {ids[0]: ids for ids in copies.values()}
 
     setting, copies = first_look(1.0)
-    if (scale := scale_of((looks.logits(id_), extents[id_].size) for id_ in copies)) != 1:
+    nouns = {id_: item.label for id_, item in enumerate(scene.objects) if id_ not in nameless}
+    nouns |= {id_: plain_noun(looks.logits(id_)) for id_ in copies if len(scene.objects[id_].faces) > _PRIMITIVE}
+    if (scale := scale_of((noun, extents[id_].size) for id_, noun in nouns.items())) != 1:
         times = float(f"{scale:.1g}")
         logging.getLogger(__name__).warning("Things are about %g times their usual size. Check --unit.", times)
         # In a scene that is too large, all that is on a table seemed overhead, and was seen from below.

@@ -60,16 +60,18 @@ def without_regrouping(entries: Entries, scene: Scene, read: Callable[[Entries],
     for the object `Mesh` would take those apart, and shift the numbers of `Mesh#2` and the rest.
     """
     try:
-        surplus = _namesakes(read(entries)) - _namesakes(scene)
+        before, after = _namesakes(scene), _namesakes(read(entries))
     except InputError as error:
         # Only with labels can the reader tell a wrong unit or up axis.
-        _LOG.warning("With these labels the scene will be refused. %s", error)
+        _LOG.warning("With these labels, the same options will be refused. %s", error)
         return entries
-    if shared := [repr(name) for name in surplus if name in entries]:
-        _LOG.warning(
-            "No entry for %s: parts of other objects have that name, and would come loose.", abridged(shared, 5)
-        )
-    return {name: entry for name, entry in entries.items() if name not in surplus}
+    if shared := [name for name in after - before if name in entries]:
+        names = abridged([repr(name) for name in shared], 5)
+        _LOG.warning("No entry for %s: parts of other objects have that name, and would come loose.", names)
+        return without_regrouping({name: entries[name] for name in entries if name not in shared}, scene, read)
+    if changed := [repr(name) for name in (after - before) + (before - after)]:
+        _LOG.warning("Naming the objects changes how %s are grouped. Check their entries.", abridged(changed, 5))
+    return entries
 
 
 def to_text(entries: Entries) -> str:

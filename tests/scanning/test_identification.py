@@ -73,8 +73,8 @@ def test_the_table_of_sizes_has_only_nouns_of_the_vocabulary():
 @pytest.mark.parametrize(("times", "expected"), [(1.4, 1), (10, 10), (0.1, 0.1)])
 def test_a_wrong_unit_is_seen_from_the_things(times, expected):
     sizes = {"chair": (0.5, 0.5, 0.9), "sofa": (2.1, 0.9, 0.8), "cup": (0.1, 0.08, 0.1), "car": (0.2, 0.1, 0.1)}
-    looks = [(looks_like(noun), times * np.array(size)) for noun, size in sizes.items()]
-    assert scale_of(looks) == pytest.approx(expected, rel=0.1) and scale_of(looks[:2]) == 1
+    things = [(noun, times * np.array(size)) for noun, size in sizes.items()]
+    assert scale_of(things) == pytest.approx(expected, rel=0.1) and scale_of(things[:2]) == 1
 
 
 def test_copies_are_looked_at_once_and_telling_names_stay(seeing):
@@ -107,9 +107,16 @@ def test_a_panel_in_an_opening_is_a_window_and_one_on_the_wall_is_not(seeing):
 
 def test_a_scene_ten_times_too_large_is_named_as_at_life_size(seeing, caplog):
     seeing("chair", "armchair", "truck")
-    seats = [boxes("Cube", np.add(SEAT, (x, 0, 0)) * (10, 10, 10 + x / 2), "cube") for x in range(3)]
+    seats = [boxes("Cube", np.add(SEAT * 5, (x, 0, 0)) * (10, 10, 10 + x / 2), "cube") for x in range(3)]
     assert {item.label for item in identify(Scene(seats), progress=False).objects} == {"chair"}
     assert "times their usual size" in caplog.text
+
+
+def test_plain_bars_do_not_make_a_scene_seem_too_large(seeing, caplog):
+    seeing("chopstick", "pipe")
+    rafters = [box("Box", (x, 0, 2), (x + 0.08, 1.8 + x / 5, 2.1), "box") for x in range(4)]
+    scene = identify(Scene([FLOOR, *rafters]), progress=False)
+    assert "cutlery" not in {item.label for item in scene.objects} and "usual size" not in caplog.text
 
 
 @pytest.mark.parametrize("side", [-1, 1])

@@ -23,7 +23,8 @@ def entries_of(scene: Scene, given: Mapping[str, Mapping[str, Any]]) -> Entries:
     called "object".
     """
     labelled = labelled_in(given)
-    entries = {item.name: {} for item in scene.objects} | {name_key(name): dict(entry) for name, entry in given.items()}
+    entries: Entries = {item.name: {} for item in scene.objects}
+    entries |= {name_key(name): dict(entry) for name, entry in given.items()}
     for item in scene.objects:
         entry = entries[item.name]
         if "label" in item.estimated:

@@ -12,6 +12,7 @@ from copasg_datasets.errors import InputError
 
 COMMANDS = (
     "annotate",
+    "identify",
     "place",
     "ask",
     "cypher",

@@ -27,6 +27,7 @@ ALLOWED = {
     "copasg_metrics": {"copasg_datasets"},
     "copasg_models": {"copasg_datasets", "copasg_metrics", "copasg_model_cards"},
     "copasg_model_cards": set(),
+    "copasg_scanning": {"copasg_datasets", "copasg_builders", "copasg_models"},
     "copasg_reasoning": {"copasg_datasets", "copasg_builders", "copasg_model_cards"},
 }
 ALLOWED["copasg_viewer"] = set(ALLOWED)

@@ -20,8 +20,8 @@ from copasg_datasets.errors import InputError
 from copasg_datasets.files import replacing
 from copasg_datasets.nouns import THINGS
 from copasg_models.checkpoints import is_folder_or_hub_id
-from copasg_models.inference.loading import loading
 from copasg_models.inference.model_cache import once
+from copasg_models.inference.pretrained import loading
 
 SIGLIP = "google/siglip-base-patch16-224"
 KINDS = {kind.words[0]: kind for kind in THINGS if kind.words and not kind.broad}

@@ -1,7 +1,6 @@
 """The objects of a photo that comes without masks, from a segmenter of ours or any of `transformers`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,8 @@ import numpy as np
 import torch
 import transformers
 from PIL import Image
-from safetensors import SafetensorError
 from scipy import ndimage
 from transformers import AutoConfig, AutoImageProcessor, AutoProcessor, PreTrainedConfig
-from transformers.utils import logging
 
 from copasg_datasets.classes import STRUCTURE
 from copasg_datasets.devices import best_device
@@ -22,6 +19,7 @@ from copasg_models.checkpoints import SEGMENTER, is_folder_or_hub_id
 from copasg_models.inference.detection import Found, detect, fold_batch_norms, load_sam, replace_timm_backbone
 from copasg_models.inference.model_cache import once
 from copasg_models.inference.objects import Objects
+from copasg_models.inference.pretrained import loading, quiet
 from copasg_models.inference.segmenter import Segmenter, load_segmenter
 from copasg_models.modeling.inputs import MOST_OBJECTS, fitted, read_masks, resample
 
@@ -80,7 +78,7 @@ def load_finder(name: str) -> Finder:
         return partial(_with_ours, load_segmenter(name))
     if not is_folder_or_hub_id(name):
         raise InputError(f"The segmenter {name} is not a folder, a Hub id (owner/name) or {SEGMENTER}.")
-    with _loading(name):
+    with loading(name):
         settings, _ = PreTrainedConfig.get_config_dict(name)
         if settings.get("model_type", "").startswith("copasg"):
             return partial(_with_ours, load_segmenter(name))
@@ -92,32 +90,10 @@ def load_finder(name: str) -> Finder:
         model, processor = _load(name, architecture)
         if architecture.endswith("Segmentation"):
             return partial(_with_transformers, model, processor)
-    with _loading(SAM):
+    with loading(SAM):
         sam = load_sam(SAM)
     least_score = _SURE if model.config.model_type in ("detr", "yolos") else _SURE_OF_SIGMOID
     return partial(detect, model, processor, sam, least_score)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide the library's notes to programmers, such as its report on unused weights."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        with _quiet():
-            yield
-    except InputError:
-        raise
-    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"Cannot load {name}: {str(error).strip().splitlines()[0]}") from error
 
 
 def _load(name: str, architecture: str) -> tuple[Any, Any]:
@@ -154,7 +130,7 @@ def _with_transformers(model: Any, processor: Any, photo: Image.Image) -> list[F
         classes = processor.post_process_semantic_segmentation(outputs, target_sizes=sizes)[0].cpu().numpy()
         segments = [(piece, index, None) for index in np.unique(classes).tolist() for piece in pieces(classes == index)]
     else:
-        with _quiet():
+        with quiet():
             # OneFormer would resize with torchvision.
             (found,) = finish(outputs, threshold=_SURE, target_sizes=None if is_oneformer else sizes)
         segments = [

@@ -20,7 +20,7 @@ AT_A_WALL = {
 
 
 def scanned_room(degrees=0.0, seed=0, with_wall=False, yaw=0.0):
-    """Turned by `yaw` and tilted by `degrees` about x, with 2 mm of noise. Faces wind by their axis, and so both inward and outward."""
+    """Turned by `yaw`, tilted by `degrees` about x, with 2 mm of noise. Faces wind both inward and outward."""
     owners = np.full((50, 50, 30), -1)
     solids = SOLIDS | AT_A_WALL if with_wall else SOLIDS
     for id_, spans in enumerate(solids.values()):

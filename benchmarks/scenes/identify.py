@@ -1,6 +1,6 @@
 """How much of other people's furniture `copasg identify` names rightly, with its names stripped.
 
-    python -m benchmarks.identify FOLDER [--split test] [--grey]
+    python -m benchmarks.scenes.identify FOLDER [--split test] [--grey]
 
 FOLDER holds Sweet Home 3D's furniture libraries as zip files, and a `catalogue.json` of their entries. The models of
 Scopia and Kator Legaz are for tuning, and those of all other makers for testing. An entry counts if the head of its

@@ -11,7 +11,7 @@ from copasg_builders.compiled import inner, kernel
 from copasg_builders.geometry.meshes import ConnectedMesh, connect
 from copasg_builders.geometry.resolution import PITCH, cell_at, cell_count, cell_start
 from copasg_builders.geometry.triangles import normal_of, triangle_at
-from copasg_builders.geometry.vectors import dot
+from copasg_builders.geometry.vectors import dot, minus
 
 REACH = 0.005
 """Columns and rows up to this many metres apart lie beside each other. With more, skirting would have no top."""
@@ -25,18 +25,22 @@ _LEAST_HEIGHT = 0.4
 
 
 @kernel
-def is_rough(points: np.ndarray, faces: np.ndarray) -> bool:
-    """Whether hardly any of a mesh is exactly level or upright, or no more faces than chance makes."""
+def is_rough(mesh: ConnectedMesh) -> bool:
+    """Whether hardly any of a mesh is exactly level or upright, or it is open and all of small faces, as a scan."""
+    points, faces, twins = mesh
     if np.ptp(points[:, 2]) < _LEAST_HEIGHT:
         return False
-    exact, total, count = 0.0, 0.0, 0
+    exact, total, count, longest = 0.0, 0.0, 0, 0.0
     for face in range(len(faces)):
-        normal = normal_of(triangle_at(points, faces, face))
+        a, b, c = triangle = triangle_at(points, faces, face)
+        normal = normal_of(triangle)
         area = np.sqrt(dot(normal, normal))
-        total += area
+        total, longest = total + area, max(longest, dot(minus(b, a), minus(b, a)), dot(minus(c, a), minus(c, a)))
         if min(abs(normal[2]), np.sqrt(normal[0] ** 2 + normal[1] ** 2)) < _EXACT * area:
             exact, count = exact + area, count + 1
-    return exact < total / 20 or count < min(4, len(faces))
+    # Chance leaves a large face or two exact.
+    is_noisy = exact < total / 20 or count < min(4, len(faces))
+    return is_noisy or (longest < _FRINGE**2 and np.sum(twins < 0) >= _BORDER_POINTS)
 
 
 def with_hidden_sides(mesh: ConnectedMesh) -> ConnectedMesh:

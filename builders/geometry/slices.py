@@ -44,7 +44,7 @@ def cut(mesh: ConnectedMesh, axes: np.ndarray, focus: np.ndarray | None = None) 
 
     Rows grow with their distance from the (2, 3) box `focus`, or a dome or a terrain would cost by its area.
     """
-    if rough := abs(axes[0, 2]) == 1 and is_rough(mesh.points, mesh.faces):
+    if rough := abs(axes[0, 2]) == 1 and is_rough(mesh):
         mesh = with_hidden_sides(mesh)
     points, cells, planes = _turn(mesh.points, axes)
     edges, drifts = _outline_edges(points, mesh.faces, mesh.twins, cells, len(planes) - 1)

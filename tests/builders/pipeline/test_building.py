@@ -12,6 +12,7 @@ from copasg_builders.pipeline import output, sources
 from copasg_builders.pipeline.vdb_jobs import vdb_folder
 from copasg_cli.main import main
 from copasg_datasets import InputError, graph_from_row, open_split, split_names
+from copasg_datasets.predicates import NEEDS_FRONT, UNKNOWN
 from tests.support.building import CAMERAS, build_here, contents, load, room
 from tests.support.shapes import box
 
@@ -66,7 +67,14 @@ def test_a_file_gets_the_cameras_and_relations_of_annotate_with_z_up():
     for index, (ours, theirs) in enumerate(zip(built.views, annotated.views, strict=True)):
         assert np.allclose(ours.camera.position, theirs.camera.position[[0, 2, 1]] * (1, -1, 1))
         assert ours.objects == theirs.objects
-        assert np.array_equal(built.to_array(index), annotated.to_array(index), equal_nan=True)
+        # A dataset is ground truth, so toward an estimated front its relations are unknown.
+        expected, is_guess = (
+            annotated.to_array(index),
+            ["front" in annotated.objects[id_].estimated for id_ in ours.objects],
+        )
+        expected[:, np.array(is_guess)[:, None] & NEEDS_FRONT] = UNKNOWN
+        expected[np.diag_indices(len(expected))] = np.nan
+        assert np.array_equal(built.to_array(index), expected, equal_nan=True)
 
 
 def test_files_of_one_name_stay_distinct_and_keep_their_splits_when_more_come():

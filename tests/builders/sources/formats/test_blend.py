@@ -26,7 +26,7 @@ def listener():
 def files(tmp_path_factory, listener):
     INFINIGEN.check()
     folder, url = tmp_path_factory.mktemp("blender"), f"http://127.0.0.1:{listener.getsockname()[1]}"
-    script = Path(__file__).parents[3] / "support/blender_files.py"
+    script = Path(__file__).parents[3] / "support/blender/files.py"
     subprocess.run([INFINIGEN.location() / "bin/python", script, folder, url], check=True, capture_output=True)
     (folder / "ran").unlink(missing_ok=True)
     return folder

@@ -29,7 +29,7 @@ def output(tmp_path_factory):
     INFINIGEN.check()
     folder = tmp_path_factory.mktemp("my häuser") / "house"
     (folder / "coarse").mkdir(parents=True)
-    script = Path(__file__).parents[3] / "support/infinigen_house.py"
+    script = Path(__file__).parents[3] / "support/blender/infinigen_house.py"
     subprocess.run([INFINIGEN.location() / "bin/python", script, folder / "coarse/scene.blend"], check=True)
     return folder
 

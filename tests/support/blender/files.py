@@ -1,4 +1,4 @@
-"""Run by Blender's Python: `blender_files.py FOLDER URL` saves the files that test_blend.py reads."""
+"""Run by Blender's Python: `files.py FOLDER URL` saves the files that test_blend.py reads."""
 
 import os
 import sys

@@ -68,10 +68,8 @@ def test_a_file_gets_the_cameras_and_relations_of_annotate_with_z_up():
         assert np.allclose(ours.camera.position, theirs.camera.position[[0, 2, 1]] * (1, -1, 1))
         assert ours.objects == theirs.objects
         # A dataset is ground truth, so toward an estimated front its relations are unknown.
-        expected, is_guess = (
-            annotated.to_array(index),
-            ["front" in annotated.objects[id_].estimated for id_ in ours.objects],
-        )
+        is_guess = ["front" in annotated.objects[id_].estimated for id_ in ours.objects]
+        expected = annotated.to_array(index)
         expected[:, np.array(is_guess)[:, None] & NEEDS_FRONT] = UNKNOWN
         expected[np.diag_indices(len(expected))] = np.nan
         assert np.array_equal(built.to_array(index), expected, equal_nan=True)

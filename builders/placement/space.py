@@ -24,7 +24,7 @@ from copasg_builders.sources.files import read_scene
 from copasg_datasets.buildings.floor_plan import FloorPlan
 from copasg_datasets.camera import Camera
 from copasg_datasets.classes import is_structure
-from copasg_datasets.errors import InputError, closest
+from copasg_datasets.errors import InputError, abridged, closest
 from copasg_datasets.objects import called
 from copasg_datasets.predicates import INDEX, KINDS, NEEDS_CAMERA, NEEDS_FRONT, Thresholds, index_of
 
@@ -89,7 +89,9 @@ class Space(CentredScene):
         unknown = [objects[id_].name for id_ in ids if not objects[id_].front_known]
         if needs_front and (unknown or not facing):
             problem = f"The front of {unknown[0]!r} is not known" if unknown else f"{wanted!r} has no front"
-            raise InputError(f"{problem}. Give it one with --objects, or use a view_* predicate and a camera.")
+            others = abridged([repr(objects[id_].name) for id_ in facing], 3)
+            advice = f"name only those that have one: {others}" if facing else "use a view_* predicate and a camera"
+            raise InputError(f"{problem}. Give it one with --objects, or {advice}.")
         return facing if needs_front else ids
 
     def _axis(self, id_: int, index: int, camera: Camera | None) -> Axis:

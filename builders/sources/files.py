@@ -31,6 +31,7 @@ from copasg_builders.sources.objects.plausibility import check_rounding, check_u
 from copasg_builders.sources.objects.roomplan import mark_roomplan
 from copasg_builders.sources.objects.stand_ins import drop_stand_ins
 from copasg_datasets.buildings.named_rooms import room_label
+from copasg_datasets.classes import has_no_front
 from copasg_datasets.errors import InputError
 from copasg_datasets.units import METRES_PER_UNIT
 
@@ -152,14 +153,18 @@ def _object(
     """`namesake` is the first object with the same name in the file: `Chair`, for `Chair#2`."""
     own, shared = (overrides.get(key, Override()) for key in (name, name_key(found.node.name)))
     vertices, faces, appearance = joined(found.parts, to_scene)
-    front = None if own.front is None else to_scene[:3, :3] @ own.front
-    if front is None and namesake:
+    labelled = own if own.label else shared
+    label, estimated = labelled.label or found.label, ["label"] if "label" in labelled.estimated else []
+    front = None
+    # A front that was guessed for a chair means nothing once the user has called that a plant.
+    if own.front is not None and not ("front" in own.estimated and has_no_front(label)):
+        front = to_scene[:3, :3] @ own.front
+        estimated += ["front"] if "front" in own.estimated else []
+    elif namesake and namesake.label == label and "front" not in namesake.estimated:
         front = front_of_copy(namesake, vertices, faces)
     if front is None and found.node.front is not None:
         front = to_scene[:3, :3] @ found.node.matrix[:3, :3] @ found.node.front
-    sources = {"label": own if own.label else shared, "front": shared if own.front is None else own}
-    estimated = tuple(key for key, source in sources.items() if key in source.estimated)
-    return SceneObject(name, own.label or shared.label or found.label, vertices, faces, front, appearance, estimated)
+    return SceneObject(name, label, vertices, faces, front, appearance, tuple(estimated))
 
 
 def _light(light: Light, frame: Frame) -> Light:

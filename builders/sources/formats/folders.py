@@ -1,6 +1,7 @@
 """A folder of mesh files as one scene."""
 
 import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from copasg_builders.limits import check_counts
 from copasg_builders.sources.formats.readers import READERS, ending_of, read_file, stem_of
+from copasg_builders.sources.formats.text import decoded
 from copasg_builders.sources.nodes import Contents, Node, check_size
 from copasg_builders.sources.objects.naming import thing_of
 from copasg_datasets.classes import STRUCTURE
@@ -38,7 +40,8 @@ def read_folder(folder: Path) -> Contents:
     paths = list(files)
     if len(paths) == 1:
         return files[paths[0]]
-    roots = [Node(name, children=files[path].roots, whole=True) for name, path in _named(folder, paths).items()]
+    named = _named(folder, paths).items()
+    roots = [Node(decoded(os.fsencode(name)), children=files[path].roots, whole=True) for name, path in named]
     if 2 * sum(map(_is_furnished_room, roots)) > len(roots):
         raise InputError(
             f"The files in {folder} are whole scenes, and a folder is read as one scene with an object for each file.\n"

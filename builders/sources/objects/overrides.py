@@ -30,8 +30,8 @@ class Override:
 
 
 def name_key(name: str) -> str:
-    """Names that look the same are the same, however their accents are encoded."""
-    return unicodedata.normalize("NFC", name).strip()
+    """Names that look the same are the same, however their accents are encoded. What is no character becomes "?"."""
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode()).strip()
 
 
 def read_overrides(objects: str | Path | Mapping[str, Any] | None) -> dict[str, Override]:

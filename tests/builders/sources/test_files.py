@@ -1,6 +1,7 @@
 """What holds for every format: one scene, units, limits, and the files that users type."""
 
 import json
+import os
 
 import numpy as np
 import pytest
@@ -232,3 +233,29 @@ def test_cameras_are_in_the_files_axes_and_unit(tmp_path):
 def test_faults_in_cameras(cameras, message):
     with pytest.raises(InputError, match=message):
         read_cameras(cameras, Frame())
+
+
+@pytest.mark.parametrize("estimated", [[], ["label", "front"]])
+def test_a_front_goes_only_to_namesakes_of_its_label_and_only_if_it_is_no_guess(tmp_path, estimated):
+    gltf = writers.Gltf()
+    for x in range(3):
+        gltf.box("Cube", (2 * x, 0, 0), (2 * x + 1, 1, 1))
+    entries = {"Cube": {"label": "shelf", "front": [0, 0, 1], "estimated": estimated}, "Cube#2": {"label": "wall"}}
+    _, wall, copy = read_scene(gltf.save(tmp_path / "a.glb"), objects=entries).objects
+    assert (wall.front, wall.estimated) == (None, ())
+    assert (copy.front is None, copy.estimated) == ((True, ("label",)) if estimated else (False, ()))
+
+
+def test_a_guessed_front_is_dropped_when_the_label_is_corrected_to_one_without(tmp_path):
+    path = writers.write_gltf(tmp_path / "a.glb", {"Cube": (CORNERS, BOX_FACES)}, None)
+    (item,) = read_scene(path, objects={"Cube": {"label": "plant", "front": [0, 0, 1], "estimated": ["front"]}}).objects
+    assert (item.front, item.estimated) == (None, ())
+
+
+def test_names_that_are_not_unicode_can_be_written(tmp_path):
+    for x, name in enumerate((b"Canap\xe9.glb", b"Table.glb")):
+        writers.write_gltf(tmp_path / os.fsdecode(name), {"mesh": (np.add(CORNERS, (2 * x, 0, 0)), BOX_FACES)}, None)
+    assert [item.name for item in read_scene(tmp_path).objects] == ["Canapé", "Table"]
+    odd = writers.write_gltf(tmp_path / "odd.gltf", {"a#": (CORNERS, BOX_FACES)}, None)
+    odd.write_text(odd.read_text().replace('"a#"', r'"a\ud800"'))
+    assert read_scene(odd).objects[0].name == "a?"

@@ -40,7 +40,7 @@ def is_rough(mesh: ConnectedMesh) -> bool:
             exact, count = exact + area, count + 1
     # Chance leaves a large face or two exact.
     is_noisy = exact < total / 20 or count < min(4, len(faces))
-    return is_noisy or (longest < _FRINGE**2 and np.sum(twins < 0) >= _BORDER_POINTS)
+    return is_noisy or (longest < _FRINGE**2 and int(np.sum(twins < 0)) >= _BORDER_POINTS)
 
 
 def with_hidden_sides(mesh: ConnectedMesh) -> ConnectedMesh:

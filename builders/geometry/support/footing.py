@@ -109,7 +109,7 @@ def footing(
         # An odd step does not keep to one line of the grid.
         cells = cells[:: len(cells) // _ASKED | 1]
         for cell in cells:
-            x, y, z = point = point_at(samples[subject], cell)
+            x, y, z = point = point_at(samples[subject], int(cell))
             ledge = _ledge(solids, object_, point, reaches[pair, 0], reaches[pair, 1], around, stack, polygon)
             if ledge == -np.inf:
                 continue

@@ -8,6 +8,7 @@ import numpy as np
 from copasg_builders.geometry.caster import Caster
 from copasg_builders.scene import Scene, SceneObject
 from copasg_builders.shapes import rotation
+from copasg_datasets.triangles import area_normals
 from copasg_scanning.extents import Extent, glass_faces
 
 # Lengths are in metres of a scene at life size.
@@ -102,8 +103,7 @@ def fills_opening(extent: Extent, walls: Caster, scale: float = 1.0) -> bool:
 
 
 def _shape(item: SceneObject, extent: Extent, scale: float) -> _Shape:
-    first, second, third = item.vertices[item.faces.T] / scale
-    normals = np.cross(second - first, third - first) / 2
+    normals = area_normals(item.vertices[item.faces] / scale)
     areas, glass = np.linalg.norm(normals, axis=1), glass_faces(item)
     level, upright = np.abs(normals[:, 2]) > 0.98 * areas, np.abs(normals[:, 2]) < 0.15 * areas
     headings = np.rint(np.arctan2(normals[upright, 1], normals[upright, 0]) / np.pi * _BINS).astype(int) % _BINS

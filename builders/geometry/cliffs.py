@@ -8,7 +8,7 @@ nearer one takes that one's depth.
 import numpy as np
 
 from copasg_builders.compiled import inner, kernel
-from copasg_builders.geometry.meshes import ConnectedMesh, connect
+from copasg_builders.geometry.meshes import ConnectedMesh, border_of, connect
 from copasg_builders.geometry.resolution import PITCH, cell_at, cell_count, cell_start
 from copasg_builders.geometry.triangles import normal_of, triangle_at
 from copasg_builders.geometry.vectors import dot, minus
@@ -48,16 +48,16 @@ def with_hidden_sides(mesh: ConnectedMesh) -> ConnectedMesh:
 
     A scan has a hole where something hides a wall or a neighbour's side, and the hole's rim would be above that thing.
     """
-    if np.count_nonzero(mesh.twins < 0) < _BORDER_POINTS:
+    if len(border := border_of(mesh)) < _BORDER_POINTS:
         return mesh
     at_border = np.zeros(len(mesh.points), bool)
-    at_border[mesh.faces.ravel()[mesh.twins < 0]] = True
+    at_border[border] = True
     corners = mesh.points[mesh.faces]
     is_fringe = at_border[mesh.faces].any(axis=1) & (np.ptp(corners, axis=1).max(axis=1) < _FRINGE)
     if is_fringe.mean() > 0.5:
         return mesh
     kept = connect(mesh.points, mesh.faces[~is_fringe], np.zeros(3))
-    starts, ends = (faces.ravel()[kept.twins < 0] for faces in (kept.faces, np.roll(kept.faces, -1, axis=1)))
+    starts, ends = border_of(kept), np.roll(kept.faces, -1, axis=1).ravel()[kept.twins < 0]
     count, feet = len(kept.points), kept.points * (1, 1, 0) + (0, 0, mesh.points[:, 2].min())
     sides = [np.column_stack([ends, starts, starts + count]), np.column_stack([ends, starts + count, ends + count])]
     return connect(np.concatenate([kept.points, feet]), np.concatenate([kept.faces, *sides]), np.zeros(3))

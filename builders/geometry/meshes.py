@@ -22,6 +22,11 @@ class ConnectedMesh(NamedTuple):
     twins: np.ndarray
 
 
+def border_of(mesh: ConnectedMesh) -> np.ndarray:
+    """(B,) the point at which each edge without a twin starts."""
+    return mesh.faces.ravel()[mesh.twins < 0]
+
+
 def connect(vertices: np.ndarray, faces: np.ndarray, origin: np.ndarray) -> ConnectedMesh:
     """Join equal vertices, drop unused ones, find each edge's twin, and measure from `origin`."""
     firsts, faces = distinct_vertices(vertices, faces)

@@ -33,6 +33,7 @@ from copasg_builders.sources.files import read_mesh
 from copasg_datasets.errors import InputError
 from copasg_datasets.objects import Vector
 from copasg_datasets.predicates import INDEX, TOUCHING_DISTANCE
+from copasg_datasets.triangles import area_normals
 
 CLEARANCE = 0.001
 """A pose leaves this many metres between the object and all else, its support included."""
@@ -151,8 +152,7 @@ def _stands(
 
 def _square_yaw(mesh: ConnectedMesh) -> float:
     """The yaw, up to quarter turns, that most of a mesh's upright surface faces. Radians."""
-    a, b, c = mesh.points[mesh.faces[:: len(mesh.faces) // 5000 + 1]].swapaxes(0, 1)
-    x, y, _ = np.cross(b - a, c - a).T
+    x, y, _ = area_normals(mesh.points[mesh.faces[:: len(mesh.faces) // 5000 + 1]]).T
     return float(np.angle((np.hypot(x, y) * np.exp(4j * np.arctan2(y, x))).sum()) / 4)
 
 
@@ -188,9 +188,8 @@ def _fulfil(region: Region, meshes: list[ConnectedMesh], stands: np.ndarray, car
     space, new = region.space, np.arange(len(meshes))
 
     @cache
-    def carried_by(anchor: int) -> np.ndarray:
-        """What carries a thing also depends on what carries that, so the carriers are measured too."""
-        others = np.unique([anchor, *carriers])
+    def supports_among(others: tuple[int, ...]) -> np.ndarray:
+        """(K, 2) pairs that are `on`, as positions among the new meshes and then these objects."""
         everything = [*meshes, *map(space.mesh, others)]
         solids, distances = solids_of(everything), np.full((len(everything),) * 2, np.nan)
         # The new ones are alternatives, and never meet each other.
@@ -198,8 +197,14 @@ def _fulfil(region: Region, meshes: list[ConnectedMesh], stands: np.ndarray, car
         first, second = first[second >= len(new)], second[second >= len(new)]
         distances[first, second] = distances[second, first] = distances_between(solids, first, second)
         labels = ["new object"] * len(new) + [space.scene.objects[id_].label for id_ in others]
-        on, _ = supports(solids, everything, distances, labels)
-        return np.isin(new, on[on[:, 1] == len(new) + np.searchsorted(others, anchor), 0])
+        return supports(solids, everything, distances, labels)[0]
+
+    @cache
+    def carried_by(anchor: int) -> np.ndarray:
+        """What carries a thing also depends on what carries that, so the carriers are measured too."""
+        others = tuple(sorted({anchor, *carriers}))
+        on = supports_among(others)
+        return np.isin(new, on[on[:, 1] == len(new) + others.index(anchor), 0])
 
     @cache
     def holds(term: Term) -> np.ndarray:

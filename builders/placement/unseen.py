@@ -10,10 +10,11 @@ import numpy as np
 
 from copasg_builders.compiled import kernel
 from copasg_builders.geometry.caster import Caster, pack_rays
-from copasg_builders.geometry.meshes import ConnectedMesh
+from copasg_builders.geometry.meshes import ConnectedMesh, border_of
 from copasg_builders.geometry.support.resting import level_faces
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import UP
+from copasg_datasets.triangles import area_normals
 
 _BORDER_POINTS, _SEAM_CELL = 24, 0.08
 """A mesh is cut from another if it has this many border points, and they share cubes of this many metres with it."""
@@ -23,7 +24,7 @@ _VIEWPOINTS, _GLANCES = 400, 400
 
 def is_scan(meshes: Sequence[ConnectedMesh]) -> bool:
     """Whether over half of a scene's meshes are cut from another."""
-    borders = [mesh.points[mesh.faces.ravel()[mesh.twins < 0]] for mesh in meshes]
+    borders = [mesh.points[border_of(mesh)] for mesh in meshes]
     borders = [border for border in borders if len(border) >= _BORDER_POINTS]
     if 2 * len(borders) <= len(meshes):
         return False
@@ -65,10 +66,10 @@ class Unseen:
     def upper_skin(self, id_: int) -> ConnectedMesh:
         """An object's faces that look up, without the fringe of its support that the cut left at its foot."""
         mesh, sides = self._meshes[id_], self._sides[self._first_face[id_] : self._first_face[id_ + 1]]
-        a, b, c = mesh.points[mesh.faces].swapaxes(0, 1)
+        rises = area_normals(mesh.points[mesh.faces])[:, 2] * sides
         heights = mesh.points[:, 2] - mesh.points[:, 2].min()
         is_own = (heights[mesh.faces] > _FRINGE).any(axis=1) | (heights.max() < 2 * _FRINGE)
-        return mesh._replace(faces=mesh.faces[is_own & (np.cross(b - a, c - a)[:, 2] * sides >= 0)])
+        return mesh._replace(faces=mesh.faces[is_own & (rises >= 0)])
 
     def _viewpoints(self, scene: Scene) -> np.ndarray:
         """(V, 3) points in the open: over the floor, which has a hole wherever something stands on it."""

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from copasg_datasets.buildings.storeys import BUILT_IN, OPENINGS, THICKEST_WALL, Body, area_normals
+from copasg_datasets.buildings.storeys import BUILT_IN, OPENINGS, THICKEST_WALL, Body
+from copasg_datasets.triangles import area_normals
 
 TOUCH, _RECESS = 0.05, 0.3
 """What is this near a room's outline bounds it, and what lies wholly this near stands in a niche or on a sill."""

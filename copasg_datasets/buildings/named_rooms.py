@@ -9,8 +9,9 @@ import numpy as np
 import shapely
 
 from copasg_datasets.buildings.floor_plan import TOUCH, Prism
-from copasg_datasets.buildings.storeys import HEADROOM, Body, Storeys, area_normals
+from copasg_datasets.buildings.storeys import HEADROOM, Body, Storeys
 from copasg_datasets.nouns import PLACES, Key, key_of, words_of
+from copasg_datasets.triangles import area_normals
 
 _KINDS = {"".join(key_of(word)): word for word in words_of(PLACES)}
 _BESIDE_THE_NAME = re.compile(r"floor(ing)?|furniture|group|grp", re.IGNORECASE)

@@ -9,6 +9,7 @@ import numpy as np
 from copasg_datasets.classes import CLASSES, STRUCTURE
 from copasg_datasets.nouns import key_of, kinds_of_head
 from copasg_datasets.objects import Named
+from copasg_datasets.triangles import area_normals
 
 HEADROOM = 1.8
 """A floor starts a storey if a person can stand under it. Less is a step, a platform or a split level."""
@@ -113,11 +114,6 @@ class Storeys:
         reached = (self._levels.heights <= high[:, None]) & _overlap(boxes[:, :, :2], self._levels.boxes, margins)
         last = np.maximum(np.where(reached, self._numbers, first[:, None]).max(axis=1), first)
         return [tuple(range(start, end + 1)) for start, end in zip(first.tolist(), last.tolist())]
-
-
-def area_normals(corners: np.ndarray) -> np.ndarray:
-    """(F, 3) normals of (F, 3, 3) triangles, each as long as its triangle's area."""
-    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 
 
 def _floors(

@@ -11,6 +11,7 @@ import numpy as np
 from copasg_builders.geometry.meshes import distinct_vertices
 from copasg_builders.shapes import parts_of
 from copasg_builders.sources.blender.collapsing import collapse_pass, vertex_quadrics
+from copasg_datasets.triangles import area_normals
 
 WELD = 1e-5
 """Vertices are merged on a grid of this spacing, in metres."""
@@ -76,8 +77,7 @@ def drop_specks(mesh: RegionMesh, size: float) -> RegionMesh:
 
 def face_areas(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """(F,) in square metres."""
-    a, b, c = vertices[faces.T]
-    return np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+    return np.linalg.norm(area_normals(vertices[faces]), axis=1)
 
 
 def _flatten(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:

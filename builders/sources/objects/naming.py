@@ -221,7 +221,7 @@ def is_plural(name: str) -> bool:
     words = _phrase(name)
     nouns = _nouns(words) if thing_of(name) and not is_infinigen(name) else []
     noun = words[nouns[-1][0] - 1] if nouns else ""
-    return noun.endswith("s") and not noun.endswith("ss") and noun not in _LABELS.keys() | _ONE_THING
+    return noun.endswith("s") and not noun.endswith("ss") and noun not in _LABELS and noun not in _ONE_THING
 
 
 def names_part(name: str, sides: bool = True) -> bool:

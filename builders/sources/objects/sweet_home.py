@@ -16,6 +16,7 @@ from copasg_builders.shapes import concatenated
 from copasg_builders.sources.nodes import Contents, Node
 from copasg_builders.sources.objects.naming import OFTEN_PARTS, thing_of
 from copasg_datasets.classes import STRUCTURE
+from copasg_datasets.triangles import area_normals
 
 _SHAPE = re.compile(r"(?:(?P<item>(?P<kind>wall|room|label|polyline|dimensionline)_\d+|ground)_|(?P<part>\w+)_)?(\d+)")
 _METRES = 0.01
@@ -57,8 +58,8 @@ def _room(number: str, shapes: list[Node]) -> list[Node]:
 
 
 def _faces_up(shape: Node) -> bool:
-    a, b, c = np.concatenate([mesh.vertices[mesh.faces] for mesh in shape.meshes]).transpose(1, 0, 2)
-    return bool((np.cross(b - a, c - a)[:, 1] > 1).any())
+    corners = np.concatenate([mesh.vertices[mesh.faces] for mesh in shape.meshes])
+    return bool((area_normals(corners)[:, 1] > 0.5).any())
 
 
 def _piece(parts: list[Node]) -> Node:

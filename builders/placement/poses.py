@@ -136,7 +136,7 @@ def _stands(
     region: Region, size: np.ndarray, grounds: np.ndarray, owners: np.ndarray, random: np.random.Generator, square: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Random (S, 4) positions and yaws near the region at which the object stands free and steady, and what on."""
-    areas = np.abs(np.cross(grounds[:, 1] - grounds[:, 0], grounds[:, 2] - grounds[:, 0])[:, 2])
+    areas = np.abs(area_normals(grounds)[:, 2])
     picks = np.sort(random.choice(len(grounds), _SPOTS, p=areas / areas.sum()))
     spots = np.einsum("sk,ska->sa", random.dirichlet((1, 1, 1), _SPOTS), grounds[picks])
     keep = reaches(region.points_set, spots + np.array([0, 0, size[2] / 2]), _radius(size))

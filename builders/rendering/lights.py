@@ -14,6 +14,7 @@ from copasg_builders.rendering.surfaces import GLASS, Surfaces
 from copasg_builders.scene import Scene
 from copasg_datasets.camera import UP
 from copasg_datasets.objects import Vector
+from copasg_datasets.triangles import area_normals
 
 # A light shines along a direction with the strength BIAS + AXIS · direction. SIZE is its radius, or that of a disc
 # with its area.
@@ -112,14 +113,14 @@ def _lamp_points(caster: Caster, interior: Interior) -> list[np.ndarray]:
 
 def _window(opaque: Caster, corners: np.ndarray) -> np.ndarray | None:
     """The light of (F, 3, 3) centred glass triangles, if they form a flat pane with sky on one side only."""
-    crossed = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    crossed = area_normals(corners)
     normal = np.linalg.eigh(crossed.T @ crossed)[1][:, -1]
     across = np.cross(normal, UP if abs(normal[2]) < 0.9 else (1, 0, 0))
     across /= np.linalg.norm(across)
     axes = np.array([across, np.cross(normal, across), normal])
     local = corners.reshape(-1, 3) @ axes.T
     half, centre = np.ptp(local, axis=0) / 2, (local.min(axis=0) + local.max(axis=0)) / 2 @ axes
-    area = min(4 * half[0] * half[1], np.abs(crossed @ normal).sum() / 2)
+    area = min(4 * half[0] * half[1], np.abs(crossed @ normal).sum())
     if area < SMALLEST_WINDOW or half[2] > 0.25 * half[:2].min():
         return None
     spots = np.array([[-0.5, -0.4], [0.4, -0.5], [0.5, 0.4], [-0.4, 0.5]]) * half[:2] @ axes[:2]

@@ -17,6 +17,7 @@ from copasg_builders.geometry.caster import Caster
 from copasg_builders.rendering.interiors import PANORAMA, Interior, find_interior, in_room, walled
 from copasg_datasets.camera import UP, Camera
 from copasg_datasets.errors import InputError
+from copasg_datasets.triangles import area_normals
 
 POSITIONS = 8
 DIRECTIONS = 8
@@ -96,15 +97,15 @@ def _landmarks(caster: Caster, rng: np.random.Generator) -> Landmarks:
         item = caster.scene.objects[id_]
         faces = item.faces[:: max(1, len(item.faces) // 500)]
         corners = item.vertices[faces]
-        crossed = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        doubled = np.linalg.norm(crossed, axis=1) + 1e-30
-        running = np.cumsum(doubled)
+        crossed = area_normals(corners)
+        face_areas = np.linalg.norm(crossed, axis=1) + 5e-31
+        running = np.cumsum(face_areas)
         chosen = np.searchsorted(running, (np.arange(MARKS) + rng.random()) / MARKS * running[-1])
         points.append(np.einsum("mc,mcx->mx", rng.dirichlet((2, 2, 2), MARKS), corners[chosen]))
-        normals.append(crossed[chosen] / doubled[chosen, None])
+        normals.append(crossed[chosen] / face_areas[chosen, None])
         # No outline is larger than that of the box, however folded the surface is.
         x, y, z = item.bounds[1] - item.bounds[0]
-        areas.append(min(running[-1] / 4 * len(item.faces) / len(faces), x * y + y * z + z * x))
+        areas.append(min(running[-1] / 2 * len(item.faces) / len(faces), x * y + y * z + z * x))
     return Landmarks(ids, np.array(points), np.array(normals), np.array(areas))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from copasg_builders.appearance import Appearance, Material
 from copasg_builders.sources.nodes import WHITE, Mesh, renumbered
 from copasg_datasets.errors import InputError
+from copasg_datasets.triangles import area_normals
 
 
 class Indexed(NamedTuple):
@@ -81,8 +82,7 @@ def triangulated(vertices: np.ndarray, corners: np.ndarray, sizes: np.ndarray) -
     triangles = starts[polygons, None] + np.column_stack([np.zeros_like(steps), steps + 1, steps + 2])
 
     # A fan covers its polygon exactly when none of its triangles is turned over.
-    a, b, c = (vertices[corners[column]] for column in triangles.T)
-    normals = np.cross(b - a, c - a)
+    normals = area_normals(vertices[corners[triangles]])
     totals = np.column_stack([np.bincount(polygons, column, len(sizes)) for column in normals.T])
     concave = np.unique(polygons[np.einsum("fi,fi->f", normals, totals[polygons]) < 0])
 
@@ -114,8 +114,7 @@ def _ears(points: np.ndarray, normal: np.ndarray, sizes: Sequence[int]) -> np.nd
     flat = np.delete(points - points[0], np.abs(normal).argmax(), axis=1)
     ears = mapbox_earcut.triangulate_float64(np.ascontiguousarray(flat, float), np.cumsum(sizes, dtype=np.uint32))
     ears = ears.reshape(-1, 3).astype(np.intp)
-    a, b, c = points[ears.T]
-    return ears if np.cross(b - a, c - a).sum(axis=0) @ normal >= 0 else ears[:, ::-1]
+    return ears if area_normals(points[ears]).sum(axis=0) @ normal >= 0 else ears[:, ::-1]
 
 
 def _shared_corners(indices: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
